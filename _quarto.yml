@@ -1,0 +1,15 @@
+project:
+  type: website
+
+format:
+  html:
+    toc: true
+    html-math-method: mathml
+  commonmark: default
+
+website:
+  search: true
+  sidebar:
+    style: floating
+
+metadata-files: [nbdev.yml, sidebar.yml]
