@@ -11,5 +11,8 @@ from ising_nb.observables import measure
 from ising_nb.runtime import ConvergenceError, ReliabilityWarning
 from ising_nb.samples import Samples
 from ising_nb.spins import all_states
+from ising_nb.storage import load, save
+from ising_nb.sweeps import sweep
 from ising_nb.systems import chain, cubic, edwards_anderson, hopfield, sk, square, triangular
 from ising_nb.thermo import Moments, Thermo
+from ising_nb.van import VAN

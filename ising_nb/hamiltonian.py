@@ -16,6 +16,7 @@ from scipy import sparse
 
 from .runtime import Array, as_array, check_count
 from .spins import read_shape, read_spins
+from .storage import Tree, storable
 
 # %% ../nbs/11_hamiltonian.ipynb #be018364
 def _read_couplings(J: Any) -> Any:
@@ -61,6 +62,7 @@ TensorEnergy: TypeAlias = Callable[[torch.Tensor], torch.Tensor]
 _SPINS_AT_ONCE = 2**19
 
 
+@storable
 class Hamiltonian:
     "E(s) = −Σ_{i<j} J_ij s_i s_j − Σ_i h_i s_i + offset, for spins ±1. Make a new one rather than changing its arrays."
 
@@ -141,6 +143,29 @@ class Hamiltonian:
                 "expected one finite total energy for each, with no NaN or infinity."
             )
         return totals.double()
+
+    def to_tree(self) -> Tree:
+        upper, function = sparse.triu(self.J).tocoo(), None
+        if self.function is not None:
+            states = np.random.default_rng(0).choice(np.int8([-1, 1]), (32, self.n))
+            function = {"states": states, "energies": self.energy(states)}
+        bonds = {"pairs": np.c_[upper.row, upper.col].astype(np.int64), "couplings": upper.data}
+        return {"n": self.n, "shape": self.shape, "h": self.h, "offset": self.offset, **bonds, "function": function}
+
+    @classmethod
+    def from_tree(cls, tree: Tree, ham: Any) -> "Hamiltonian":
+        if tree["function"] is None:
+            upper = sparse.csr_array((tree["couplings"], tuple(tree["pairs"].T)), shape=(tree["n"],) * 2)
+            return cls(upper + upper.T, tree["h"], tree["offset"], tree["shape"])
+        if not isinstance(ham, Hamiltonian):
+            raise ValueError(
+                "The file's Hamiltonian is an energy function, which cannot be stored. "
+                "Hand it back with load(path, ham=Hamiltonian.from_function(...))."
+            )
+        states, energies = tree["function"]["states"], tree["function"]["energies"]
+        if ham.n != tree["n"] or not np.allclose(ham.energy(states), energies, 1e-5, 1e-5 * abs(energies).max()):
+            raise ValueError(f"{ham} gives other energies than the one that was saved. Pass the original as ham=.")
+        return ham
 
     def __eq__(self, other: object) -> bool:
         return (

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Array', 'Seed', 'Device', 'ConvergenceError', 'ReliabilityWarning', 'check_count', 'check_choice', 'as_array',
-           'numpy_generator', 'torch_generator', 'pick_device', 'in_threads', 'progress_bar']
+           'numpy_generator', 'seed_number', 'torch_generator', 'pick_device', 'in_threads', 'progress_bar']
 
 # %% ../nbs/00_runtime.ipynb #7a300086
 import os
@@ -67,6 +67,12 @@ def numpy_generator(seed: Seed) -> np.random.Generator:
         return np.random.default_rng(seed)
     except (TypeError, ValueError) as error:
         raise ValueError(f"seed is {seed!r}; expected a non-negative integer, a NumPy Generator or None.") from error
+
+
+def seed_number(seed: Seed) -> int:
+    "An integer that repeats the run: `seed` itself if it is one."
+    rng = numpy_generator(seed)
+    return int(seed) if isinstance(seed, int | np.integer) else int(rng.integers(2**63))
 
 
 def torch_generator(seed: Seed, device: torch.device) -> torch.Generator:

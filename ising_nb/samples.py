@@ -14,6 +14,7 @@ import numpy as np
 from .hamiltonian import Hamiltonian, check_hamiltonian
 from .runtime import Array, as_array
 from .spins import Shape, read_shape, read_spins
+from .storage import Tree, storable
 from .thermo import Temperatures
 
 # %% ../nbs/16_samples.ipynb #7b918c24
@@ -37,6 +38,7 @@ def _per_temperature(name: str, values: Any, count: int) -> list[Any]:
     return list(values)
 
 
+@storable
 class Samples:
     """Spin configurations, with whatever is known about their origin.
 
@@ -52,6 +54,7 @@ class Samples:
         *,
         beta: Any = None,
         shape: Any = None,  # the lattice, where neither `ham` nor the array shows it
+        n_spins: int | None = None,  # needed only for a square array of rows with neither `ham` nor `shape`
         chain: Any = None,  # each row's Markov chain; by default the rows are one chain, in order
         log_prob: Any = None,  # ln q of each row, if the rows are independent draws from a model q
         diagnostics: Any = None,  # the sampler's own record of how it ran
@@ -60,7 +63,7 @@ class Samples:
             check_hamiltonian(ham)
         self.ham = ham
         self.temperatures = None if T is None and beta is None else Temperatures.read(T, beta)
-        n = ham.n if ham else None
+        n = ham.n if ham else n_spins
         self.shape: Shape | None = (ham.shape if ham else None) if shape is None else read_shape(shape, n)
         if ham and ham.shape not in (None, self.shape):
             raise ValueError(f"shape is {self.shape}, but the Hamiltonian's is {ham.shape}. Leave shape out.")
@@ -78,7 +81,7 @@ class Samples:
             return
         lists = {name: _per_temperature(name, values, len(self.temperatures)) for name, values in given.items()}
         self._parts = [
-            Samples(ham=ham, T=T, shape=self.shape, **{name: values[k] for name, values in lists.items()})
+            Samples(ham=ham, T=T, shape=self.shape, n_spins=n, **{name: values[k] for name, values in lists.items()})
             for k, T in enumerate(self.temperatures.T)
         ]
         if len(sizes := {part.shape or (part.n_spins,) for part in self._parts}) > 1:
@@ -119,13 +122,20 @@ class Samples:
             raise ValueError("These samples have no temperatures to select from. Pass T= when making them.")
         return self.by_temperature()[self.temperatures.index(T, beta)]
 
+    def only(self) -> "Samples":
+        "The samples, if they have no more than one temperature."
+        if len(self.by_temperature()) > 1:
+            raise ValueError(
+                f"These samples have the temperatures {self.T.tolist()}; expected one. Select it with .at(T)."
+            )
+        return self.by_temperature()[0]
+
     def log_weights(self) -> Array | None:
         "ln[exp(−βE)/q] for samples at one temperature, or `None` unless q, E and β are all known."
-        if self._parts:
-            raise ValueError("These samples have several temperatures. Select one with .at(T).")
-        if self.log_prob is None or self.ham is None or self.temperatures is None:
+        part = self.only()
+        if part.log_prob is None or part.ham is None or part.temperatures is None:
             return None
-        return np.asarray(-self.beta * self.ham.energy(self.spins) - self.log_prob)
+        return np.asarray(-part.beta * part.ham.energy(part.spins) - part.log_prob)
 
     @property
     def ess(self) -> Any:
@@ -134,6 +144,22 @@ class Samples:
             return None if self.log_prob is None else np.array([part.ess for part in self._parts], float)
         log_weights = self.log_weights()
         return None if log_weights is None else effective_fraction(log_weights)
+
+    def to_tree(self) -> Tree:
+        parts = self.by_temperature()
+        lists = {name: [getattr(part, name) for part in parts] for name in ("chain", "log_prob", "diagnostics")}
+        up = [np.packbits(part.spins > 0, axis=1) for part in parts]
+        return {"ham": self.ham, "T": self.T, "shape": self.shape, "n_spins": self.n_spins, "up": up, **lists}
+
+    @classmethod
+    def from_tree(cls, tree: Tree, ham: Any) -> "Samples":
+        lists = {name: tree[name] for name in ("chain", "log_prob", "diagnostics")}
+        lists["spins"] = [np.unpackbits(up, axis=1, count=tree["n_spins"]).view(np.int8) for up in tree["up"]]
+        for spins in lists["spins"]:
+            spins *= 2
+            spins -= 1
+        fields = {name: each if np.ndim(tree["T"]) else each[0] for name, each in lists.items()}
+        return cls(ham=tree["ham"], T=tree["T"], shape=tree["shape"], n_spins=tree["n_spins"], **fields)
 
     def __len__(self) -> int:
         return sum(len(part.spins) for part in self.by_temperature())

@@ -51,7 +51,7 @@ def read_spins(
     if n is None and values.ndim == 2 and len(values) == values.shape[1] > 1:
         raise ValueError(
             f"spins has shape {values.shape}, which could be one lattice or {len(values)} configurations. "
-            "Say which with Samples(spins, ham=...) or Samples(spins, shape=...)."
+            "Say which with Samples(spins, ham=...), shape= or n_spins=."
         )
     single = values.ndim == 1 or values.shape == shape
     each = values.shape if single else values.shape[1:]

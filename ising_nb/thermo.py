@@ -14,6 +14,7 @@ import numpy as np
 
 from .estimate import Estimate
 from .runtime import Array, as_array
+from .storage import storable
 from .style import draw_estimate, panels
 
 if TYPE_CHECKING:
@@ -93,6 +94,7 @@ OBSERVABLES = {
 }
 
 
+@storable
 @dataclass(frozen=True, repr=False, eq=False)
 class Thermo:
     "Observables per spin, at one temperature or along a list. One that the source cannot give is `None`."
@@ -175,6 +177,7 @@ def exact_result(
     return Thermo(T, Estimate(energy - T * entropy), Estimate(energy), Estimate(entropy), Estimate(heat), **others)
 
 
+@storable
 class Moments(NamedTuple):
     "Averages site by site. For a list of temperatures, each array has one more axis in front."
 
