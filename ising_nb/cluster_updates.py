@@ -13,19 +13,10 @@ from .bitwise_updates import binary_digits, spread, toss
 from .hamiltonian import Hamiltonian
 from .packing import BLOCK, pack_flags
 from .runtime import Array
-from .simd import any_set, draw, kernel, load, load_state, registers, store, store_state
+from .simd import any_set, count_bits, draw, kernel, load, load_state, registers, store, store_state
 
 # %% ../nbs/24c_cluster_updates.ipynb #ae68cac3
 _REACHED, _ARRIVED = 0, 4
-
-
-@kernel
-def _count_bits(word: int) -> int:
-    count = 0
-    while word:
-        word &= word - np.uint64(1)  # type: ignore[assignment]
-        count += 1
-    return count
 
 
 @kernel
@@ -96,7 +87,7 @@ def _cluster_moves(
             flip |= coin
         flip &= everyone ^ load(masks, 8 * ghost + _REACHED, 4)
         for site in touched[:count]:
-            size += _count_bits(masks[site, _REACHED])
+            size += count_bits(masks[site, _REACHED])
             store(block, 4 * site, load(block, 4 * site, 4) ^ (flip & load(masks, 8 * site + _REACHED, 4)))
             store(masks, 8 * site + _REACHED, nobody)
     store_state(stored_state, state)

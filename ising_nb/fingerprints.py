@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from .runtime import as_array
 from .storage import fields_of
 
 # %% ../nbs/06_fingerprints.ipynb #26fccb84
@@ -34,7 +35,7 @@ def fingerprint(value: Any, _within: tuple[int, ...] = ()) -> str:
         return "itself"
     inner = partial(fingerprint, _within=(*_within, id(value)))
     value = value.item() if isinstance(value, np.generic) else value
-    value = value.detach().cpu().to(torch.complex128).numpy() if isinstance(value, torch.Tensor) else value
+    value = as_array("A tensor", value) if isinstance(value, torch.Tensor) and not value.is_complex() else value
     if value is None or isinstance(value, str | bytes | int | float | complex):
         return _digest(value)
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:

@@ -70,8 +70,8 @@ def _walk(starts: Array, neighbours: Array, roots: Array, depth_first: bool) -> 
     return order, via
 
 
-def _walk_from(ham: Hamiltonian, roots: Array, depth_first: bool = False) -> tuple[Array, Array]:
-    return _walk(ham.J.indptr.astype(int), ham.J.indices.astype(int), np.ascontiguousarray(roots), depth_first)
+def _walk_from(J: sparse.csr_array, roots: Array, depth_first: bool = False) -> tuple[Array, Array]:
+    return _walk(J.indptr.astype(int), J.indices.astype(int), np.ascontiguousarray(roots), depth_first)
 
 
 def narrow_frontier(ham: Hamiltonian) -> Frontier:
@@ -80,9 +80,9 @@ def narrow_frontier(ham: Hamiltonian) -> Frontier:
     if ham.shape:
         longest_first = np.argsort(np.negative(ham.shape), kind="stable")
         orders.append(orders[0].reshape(ham.shape).transpose(longest_first).ravel())
-    far_ends = _walk_from(ham, orders[0])[0][::-1]
-    breadth_first = _walk_from(ham, far_ends)[0]
-    orders += [breadth_first, breadth_first[::-1].copy(), _walk_from(ham, far_ends, depth_first=True)[0]]
+    far_ends = _walk_from(ham.J, orders[0])[0][::-1]
+    breadth_first = _walk_from(ham.J, far_ends)[0]
+    orders += [breadth_first, breadth_first[::-1].copy(), _walk_from(ham.J, far_ends, depth_first=True)[0]]
     given, *others = (_frontier_in(ham, order) for order in orders)
     best = min(others, key=lambda frontier: frontier.width)
     return best if best.width < given.width - 1 else given
@@ -99,14 +99,20 @@ def _follow_tree(order: Array, via: Array, origin: Array, couplings: Array) -> A
 
 def ordered_state(ham: Hamiltonian) -> Array:
     "A configuration that satisfies every bond of a spanning tree, turned the way that the fields prefer."
-    spins = _follow_tree(*_walk_from(ham, np.arange(ham.n)), ham.J.tocoo().row.astype(int), ham.J.data.copy())
+    tree = ham.J
+    if ham.J.data.min(initial=0) < 0:
+        from scipy.sparse.csgraph import minimum_spanning_tree  # slow to import, and a ferromagnet has no need of it
+
+        chosen = minimum_spanning_tree(-abs(ham.J)) != 0
+        tree = sparse.csr_array(ham.J * (chosen + chosen.T))
+    spins = _follow_tree(*_walk_from(tree, np.arange(ham.n)), tree.tocoo().row.astype(int), tree.data.copy())
     return spins if spins @ ham.h >= 0 else -spins
 
 
 def is_frustrated(ham: Hamiltonian) -> bool:
-    "Whether no configuration satisfies all the couplings. Fields are ignored."
-    spins, bonds = ordered_state(ham), ham.J.tocoo()
-    return bool((bonds.data * spins[bonds.row] * spins[bonds.col] < 0).any())
+    "Whether the ordered state breaks bonds that hold over 3% of the total strength. Fields are ignored."
+    spins = ordered_state(ham)
+    return bool(spins @ (ham.J @ spins) < (1 - 2 * 0.03) * abs(ham.J).sum())
 
 # %% ../nbs/13_graphs.ipynb #5095220b
 @kernel

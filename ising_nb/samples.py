@@ -130,6 +130,20 @@ class Samples:
             )
         return self.by_temperature()[0]
 
+    def head(self, count: int) -> "Samples":
+        "The first `count` samples, for one temperature."
+        part = self.only()
+        rows = {name: getattr(part, name) for name in ("spins", "chain", "log_prob")}
+        rows = {name: None if each is None else each[:count] for name, each in rows.items()}
+        return Samples(ham=part.ham, T=part.T, shape=part.shape, n_spins=part.n_spins, **rows)
+
+    def completed(self, ham: Hamiltonian | None, T: float | None) -> "Samples":
+        "The same samples, with this Hamiltonian and temperature where they have none."
+        rows = {name: getattr(self, name) for name in ("spins", "chain", "log_prob", "diagnostics")}
+        return Samples(
+            ham=self.ham or ham, T=T if self.T is None else self.T, shape=self.shape, n_spins=self.n_spins, **rows
+        )
+
     def log_weights(self) -> Array | None:
         "ln[exp(−βE)/q] for samples at one temperature, or `None` unless q, E and β are all known."
         part = self.only()

@@ -18,6 +18,7 @@ from .estimate import Estimate
 from .frontier_net import Drawn, FrontierNet
 from .graphs import narrow_frontier
 from .hamiltonian import Hamiltonian, check_hamiltonian
+from .monitors import watcher
 from .monte_carlo_methods import monte_carlo
 from .natural_gradient import NaturalGradient, policy_gradient
 from .observables import measure
@@ -143,6 +144,8 @@ class VAN(Model):
         seed: Seed = None,
         device: Device = None,
         checkpoint: FilePath | None = None,  # a file to save to as training goes, and to resume from
+        monitors: Any = (),  # with `held_out`, as for any model
+        held_out: Any = None,
     ) -> Self:
         "Minimise the variational free energy at one temperature."
         at = Temperatures.read(T, beta)
@@ -153,7 +156,14 @@ class VAN(Model):
         batch_size = usual if batch_size is None else check_count("batch_size", batch_size, 2)
         where = pick_device(device, gpu_is_faster=self.ham.n > 256)
         settings = {"beta": float(at.beta), "steps": steps, "batch_size": batch_size, "device": where.type}
-        train(self, _Annealing(self, at, steps, batch_size, where), settings, seed, checkpoint)
+        train(
+            self,
+            _Annealing(self, at, steps, batch_size, where),
+            settings,
+            seed,
+            checkpoint,
+            watch=watcher(monitors, held_out, self),
+        )
         return self
 
     @property
@@ -192,7 +202,8 @@ class VAN(Model):
         seen, expected = mean_of(1.0 * (theirs > edge), reference.chain), weights * (own > edge) / weights.sum()
         # Uneven weights leave the expected share too uncertain to excuse more than a little.
         return Estimate(
-            seen.value - min(expected.sum(), 0.05), math.hypot(seen.error, min(np.linalg.norm(expected), 0.01))
+            seen.value - min(expected.sum(), 0.05),
+            math.hypot(seen.error, 1 / len(reference), min(np.linalg.norm(expected), 0.01)),
         )
 
     def __repr__(self) -> str:
