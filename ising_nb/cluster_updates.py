@@ -6,17 +6,41 @@
 __all__ = ['ClusterSweep']
 
 # %% ../nbs/24c_cluster_updates.ipynb #94db168c
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
 from .bitwise_updates import binary_digits, spread, toss
+from .graphs import breadth_first
 from .hamiltonian import Hamiltonian
 from .packing import BLOCK, pack_flags
 from .runtime import Array
-from .simd import any_set, count_bits, draw, kernel, load, load_state, registers, store, store_state
+from ising_nb.simd import (
+    any_set,
+    count_bits,
+    draw,
+    inlined,
+    kernel,
+    load,
+    load_state,
+    registers,
+    splat,
+    store,
+    store_state,
+)
 
 # %% ../nbs/24c_cluster_updates.ipynb #ae68cac3
 _REACHED, _ARRIVED = 0, 4
+
+
+@inlined
+def _seven_in_eight(state: Any) -> Any:
+    first, state = draw(state)
+    second, state = draw(state)
+    third, state = draw(state)
+    return first | second | third, state
 
 
 @kernel
@@ -81,11 +105,8 @@ def _cluster_moves(
                     queued[other] |= joins
                     tail += joins
             visits += tail
-        flip = nobody
-        for _ in range(3 * wolff):
-            coin, state = draw(state)
-            flip |= coin
-        flip &= everyone ^ load(masks, 8 * ghost + _REACHED, 4)
+        flip, state = _seven_in_eight(state)
+        flip &= everyone ^ load(masks, 8 * ghost + _REACHED, 4) if wolff else nobody
         for site in touched[:count]:
             size += count_bits(masks[site, _REACHED])
             store(block, 4 * site, load(block, 4 * site, 4) ^ (flip & load(masks, 8 * site + _REACHED, 4)))
@@ -94,31 +115,125 @@ def _cluster_moves(
     return visits, size
 
 # %% ../nbs/24c_cluster_updates.ipynb #bd682e5d
+@inlined
+def _to_and_fro(reached: Array, pairs: Array, frozen: Array, words: int) -> Any:
+    "Spread along the frozen bonds, forwards and then backwards, and say whether anything new was reached."
+    changed = splat(np.uint64(0), words)
+    for backward in range(2):
+        for turn in range(len(pairs)):
+            bond = np.uint32(len(pairs) - 1 - turn if backward else turn)
+            source, target = words * pairs[bond, np.uint32(backward)], words * pairs[bond, np.uint32(1 - backward)]
+            before = load(reached, target, words)
+            after = before | (load(reached, source, words) & load(frozen, words * bond, words))
+            store(reached, target, after)
+            changed |= after ^ before
+    return any_set(changed)
+
+
+@kernel
+def _spanning_moves(
+    block: Array,
+    stored_state: Array,
+    moves: int,
+    roots: int,
+    active: Array,
+    order: Array,  # the site at each position, with the ghost last
+    pairs: Array,  # (bond, 2) positions, the earlier first, sorted by the later
+    negative: Array,
+    kinds: Array,
+    digits: Array,
+) -> tuple[int, int]:
+    "Returns the passes made, and the summed cluster sizes of the first 64 chains."
+    state, everyone, nobody, ghost = load_state(stored_state), load(active, 0, 4), spread(np.int32(0)), len(block) - 1
+    # Up to 64 chains need a quarter of the memory. Whole vectors then overlap, and `everyone` masks the excess.
+    words = 4 if active[1] else 1
+    reached, frozen = np.empty(words * ghost + 4, np.uint64), np.empty(words * len(pairs) + 4, np.uint64)
+    cases, word, passes, size = registers(nobody, 1), np.empty(4, np.uint64), 0, 0
+    for _ in range(moves):
+        for bond in range(len(pairs)):
+            broken = load(block, 4 * order[pairs[bond, 0]], 4) ^ load(block, 4 * order[pairs[bond, 1]], 4)
+            satisfied = everyone ^ (everyone & (broken ^ spread(negative[bond])))
+            heads, state = toss(state, satisfied, digits, kinds[bond], cases, 1)
+            store(frozen, words * bond, heads)
+        reached[:] = 0
+        for _ in range(roots):
+            coin, state = draw(state)
+            store(word, 0, coin)
+            root = words * np.int64(word[0] % np.uint64(ghost))
+            store(reached, root, load(reached, root, 4) | everyone)
+        passes += 2
+        while _to_and_fro(reached, pairs, frozen, 4) if words == 4 else _to_and_fro(reached, pairs, frozen, 1):
+            passes += 2
+        flip, state = _seven_in_eight(state)
+        flip &= everyone & (everyone ^ load(reached, words * ghost, 4))
+        for position in range(ghost):
+            size += count_bits(reached[words * position])
+            row = 4 * order[position]
+            store(block, row, load(block, row, 4) ^ (flip & load(reached, words * position, 4)))
+    store_state(stored_state, state)
+    return passes, size
+
+# %% ../nbs/24c_cluster_updates.ipynb #7de4aff4
 class ClusterSweep:
     "Cluster updates of any pairwise Hamiltonian, at one temperature."
 
-    def __init__(self, ham: Hamiltonian, beta: float, wolff: bool, chains: int, block: Array, state: Array) -> None:
+    def __init__(
+        self,
+        ham: Hamiltonian,
+        beta: float,
+        wolff: bool,
+        chains: int,
+        block: Array,
+        state: Array,
+        roots: int = 1,  # sites that a large Wolff move grows from
+    ) -> None:
         (pairs, couplings), self.wolff = ham.bonds, wolff
+        active, (sizes, kinds) = (
+            pack_flags(np.arange(BLOCK) < chains)[0],
+            np.unique(abs(couplings), return_inverse=True),
+        )
+        negative, kinds = -(couplings < 0).astype(np.int32), kinds.astype(np.uint32)
+        digits, copy = binary_digits(-np.expm1(-2 * beta * sizes))[..., None], block.copy()
+        if wolff and self._settle(
+            _spanning_moves, (roots, active, *_by_wavefront(ham, negative, kinds), digits), copy, state, chains
+        ):
+            return
         once = sparse.csr_array((np.arange(len(pairs)) + 1, tuple(pairs.T)), shape=(ham.n + 1,) * 2)
         graph = once + once.T
         starts = graph.indptr.astype(np.uint32)
         if wolff:  # a cluster that reaches the ghost will not flip, so there is no need to go on from there
             starts[-1] = starts[-2]
-        sizes, kinds = np.unique(abs(couplings), return_inverse=True)
-        self.tables = (
-            pack_flags(np.arange(BLOCK) < chains)[0],
-            (starts, graph.indices.astype(np.uint32), (graph.data - 1).astype(np.uint32)),
-            -(couplings < 0).astype(np.int32),
-            kinds.astype(np.uint32),
-            binary_digits(-np.expm1(-2 * beta * sizes))[..., None],
-        )
-        self.moves, copy = 1, block.copy()
-        for _ in range(4):
-            visits, size = _cluster_moves(copy, state, self.moves, wolff, *self.tables)
-            cost_ns = visits / self.moves * (4 + 1.5 * graph.nnz / ham.n)
-            self.moves = max(1, round(self.moves * ham.n * min(chains, 64) / size))
-        self.sweep_ns = self.moves * cost_ns + 20 * len(pairs)
+        rows = starts, graph.indices.astype(np.uint32), (graph.data - 1).astype(np.uint32)
+        self._settle(_cluster_moves, (wolff, active, rows, negative, kinds, digits), copy, state, chains)
+
+    def _settle(
+        self, flood: Callable[..., tuple[int, int]], tables: tuple[Any, ...], copy: Array, state: Array, chains: int
+    ) -> bool:
+        "Adopt a flood and measure its moves per sweep. False if its clusters are too small to repay whole passes."
+        self.flood, self.tables, self.moves, n, bonds = flood, tables, 1, len(copy) - 1, len(tables[-2])
+        for _ in range(3):
+            work, size = flood(copy, state, self.moves, *tables)
+            move_ns = (
+                bonds * (20 + work / self.moves * (1 if chains > 64 else 0.5))
+                if flood is _spanning_moves
+                else work / self.moves * (4 + 4 * bonds / n)
+            )
+            self.moves = max(1, round(self.moves * n * min(chains, 64) / size))
+            self.sweep_ns = self.moves * move_ns + 20 * bonds
+            if flood is _spanning_moves and self.moves > _MOST_SPANNING_MOVES:
+                return False
+        return True
 
     def run(self, block: Array, state: Array, sweeps: int) -> None:
         "Sweep one block in place."
-        _cluster_moves(block, state, sweeps * self.moves, self.wolff, *self.tables)
+        self.flood(block, state, sweeps * self.moves, *self.tables)
+
+
+_MOST_SPANNING_MOVES = 24
+
+
+def _by_wavefront(ham: Hamiltonian, *per_bond: Array) -> tuple[Array, ...]:
+    order = np.append(breadth_first(ham), ham.n).astype(np.uint32)
+    pairs = np.sort(np.argsort(order).astype(np.uint32)[ham.bonds[0]], axis=1)
+    by_later = np.argsort(pairs[:, 1], kind="stable")
+    return order, pairs[by_later], *(each[by_later] for each in per_bond)

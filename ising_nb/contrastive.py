@@ -7,31 +7,31 @@ __all__ = ['contrast', 'Recipe', 'Ties', 'Contrastive']
 
 # %% ../nbs/44a_contrastive.ipynb #b3329cd7
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 
-from .gibbs import fastest_gibbs
+from .gibbs import Gibbs, fastest_gibbs
 from .machine import Machine
-from .runtime import torch_generator
 from .samples import Samples
 from .training import Learner
 
 # %% ../nbs/44a_contrastive.ipynb #8c1bc579
 def contrast(
-    machine: Machine,
+    gibbs: Gibbs,
     data: torch.Tensor,  # (machine, row, visible)
     model: torch.Tensor,  # (machine, chain, visible); the number of chains need not be the number of rows
-    centres: tuple[Any, Any],  # of the visible and the hidden units
+    centres: tuple[torch.Tensor, torch.Tensor] | None = None,  # of the visible and the hidden units
 ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     "The gradient of the mean −ln p for the weights, and for each machine's visible and hidden biases."
-    visible, rows = torch.cat([data, model], 1), data.shape[1]
-    hidden = machine.hidden_input(visible).sigmoid_().sub_(centres[1])
+    visible = torch.cat([data, model], 1)
     share = visible.new_full((1, visible.shape[1], 1), 1 / model.shape[1])
-    share[:, :rows] = -1 / rows
-    visible.sub_(centres[0])
-    hidden.mul_(share)
-    return machine.outer(hidden, visible), (visible * share).sum(1), hidden.sum(1)
+    share[:, : data.shape[1]] = -1 / data.shape[1]
+    hidden = gibbs.hidden_input(visible).sigmoid_()
+    hidden = (hidden.sub_(centres[1]) if centres else hidden).mul_(share)
+    weight, hidden_sum = gibbs.outer(hidden, visible), hidden.sum(1, keepdim=True)
+    if centres:
+        weight -= gibbs.machine.outer(hidden_sum, centres[0].expand(len(visible), -1, -1))
+    return weight, (share.mT @ visible)[:, 0], hidden_sum[:, 0]
 
 # %% ../nbs/44a_contrastive.ipynb #4a4eb3e6
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ class Contrastive(Learner):
     "CD-k or PCD-k. A subclass's `begin` gives the model its weights, and hands them to `start`."
 
     merit, advice = "free_energy_gap", "Try a smaller rate=."
+    generator: torch.Generator
     carried = ("generator", "optimiser", "centred", "chains")
 
     def __init__(self, parts: list[Samples], recipe: Recipe, ties: Ties, device: torch.device) -> None:
@@ -119,7 +120,7 @@ class Contrastive(Learner):
         self.batch = self._batch(recipe.batch_size)
         self.gibbs.use(machine)
         self.chains = self.gibbs.run(self.chains if recipe.persistent else self.batch, recipe.k)[0]
-        weight, visible, hidden = contrast(machine, self.batch, self.chains, self.centres)
+        weight, visible, hidden = contrast(self.gibbs, self.batch, self.chains, None if recipe.plain else self.centres)
         biases = torch.cat([self._tied(visible), self._tied(hidden)], 1)
         gradients = [self._tied(weight, -1), biases]
         if self.labels is not None:
@@ -130,12 +131,15 @@ class Contrastive(Learner):
         gradients[1] *= self.free
         for tensor, gradient in zip(self.trained, gradients, strict=True):
             tensor.grad = gradient
-        ramp = 1 if recipe.plain else min(1, (index + 1) / 50, 1.25 * (1 - index / self.steps))
+        ramp = 1 if recipe.plain else min(1, (index + 1) / 50, (1.25 * (1 - index / self.steps)) ** 2)
         self.optimiser.param_groups[0]["lr"] = recipe.rate * ramp
         self.optimiser.step()
         own.weight.grad = None
-        own.visible_bias.copy_(self.centred[:, : self.n] - own.to_visible(self.centres[1])[:, 0])
-        own.hidden_bias.copy_(self.centred[:, self.n :] - own.to_hidden(self.centres[0])[:, 0])
+        own.visible_bias.copy_(self.centred[:, : self.n])
+        own.hidden_bias.copy_(self.centred[:, self.n :])
+        if not recipe.plain:
+            own.visible_bias.sub_(own.to_visible(self.centres[1])[:, 0])
+            own.hidden_bias.sub_(own.to_hidden(self.centres[0])[:, 0])
 
     def record(self) -> dict[str, float]:
         machine = self._conditioned()

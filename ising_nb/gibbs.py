@@ -19,7 +19,7 @@ from .runtime import Array, in_threads
 from .simd import draw, exp, inlined, kernel, less, load, load_state, splat, store, uniform
 
 # %% ../nbs/41_gibbs.ipynb #4e1b0cfe
-_CHAINS_PER_TASK = 64
+_CHAINS_PER_TASK, _FEWEST_TABULATED = 64, 2**15
 
 
 @inlined
@@ -30,10 +30,10 @@ def _aligned(count: int) -> Array:
 
 
 @kernel
-def _tile(weight: Array, upward: Array, downward: Array) -> None:
-    "Copy W into tiles with axes (word of outputs, input, output in the word), for each direction."
+def _tile(weight: Array, upward: Array, downward: Array, half: int) -> None:
+    "Copy half of W into tiles with axes (word of outputs, input, output in the word), for each direction."
     hidden, visible = weight.shape
-    for row in range(0, hidden, 32):
+    for row in range(32 * half, hidden, 64):
         for column in range(0, visible, 32):
             up, down = upward[row // 32, column : column + 32], downward[column // 32, row : row + 32]
             for j in range(min(32, hidden - row)):
@@ -62,6 +62,30 @@ def _sum_inputs(tiles: Array, bias: Any, source: Array, table: Array, sums: Arra
             for nibble in range(8):
                 total += load(table, 512 * nibble + 32 * (bits >> 4 * nibble & 15), 32)
             store(sums, 32 * chain, total)
+
+
+@kernel
+def _product(tiles: Array, source: Array, out: Array) -> None:
+    table, sums = _aligned(4096), _aligned(32 * len(out))
+    for word in range(len(tiles)):
+        _sum_inputs(tiles[word], splat(np.float32(0), 32), source, table, sums)
+        for lane in range(min(32, out.shape[1] - 32 * word)):
+            for row in range(len(out)):
+                out[row, 32 * word + lane] = sums[32 * row + lane]
+
+
+def _multiply(tiles: Array, words: Array, out: Array) -> None:
+    "Fill `out` with the product of packed rows and a tiled matrix."
+    pieces = [slice(first, first + 2 * _CHAINS_PER_TASK) for first in range(0, len(words), 2 * _CHAINS_PER_TASK)]
+    in_threads(lambda k: _product(tiles, words[pieces[k]].T.copy(), out[pieces[k]]), len(pieces), tiles.size)
+
+
+def _packed(states: Array) -> Array:
+    "0/1 along the last axis, as 32-bit words."
+    bits = np.packbits(states > 0, axis=-1, bitorder="little")
+    whole = np.zeros((*bits.shape[:-1], bits.shape[-1] + -bits.shape[-1] % 4), np.uint8)
+    whole[..., : bits.shape[-1]] = bits
+    return whole.view(np.uint32)
 
 
 @kernel
@@ -115,6 +139,13 @@ class Gibbs:
         "Take new values for the weights and biases."
         self.machine = machine
 
+    def hidden_input(self, visible: torch.Tensor) -> torch.Tensor:
+        "As for the machine. The kernels speed up this and `outer`, which are the rest of a training step."
+        return self.machine.hidden_input(visible)
+
+    def outer(self, hidden: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:
+        return self.machine.outer(hidden, visible)
+
     def coins(self, inputs: torch.Tensor) -> torch.Tensor:
         return torch.empty_like(inputs).uniform_(generator=self.generator).lt_(inputs.sigmoid())
 
@@ -143,14 +174,39 @@ class _DenseGibbs(Gibbs):
         for bias, size in zip((machine.hidden_bias, machine.visible_bias), sizes, strict=True):
             self.biases.append(np.zeros((len(bias), 32 * size), np.float32))
             self.biases[-1][:, : bias.shape[1]] = bias.detach().numpy()
-        for each, upward, downward in zip(weight, *self.tiles, strict=True):
-            _tile(each, upward, downward)
+        upward, downward = self.tiles
+        in_threads(
+            lambda k: _tile(weight[k // 2], upward[k // 2], downward[k // 2], k % 2),
+            2 * len(weight),
+            weight[0].size / 8,
+        )
+
+    def hidden_input(self, visible: torch.Tensor) -> torch.Tensor:
+        if self.hidden * self.visible < _FEWEST_TABULATED:
+            return super().hidden_input(visible)
+        words, out = _packed(visible.numpy()), torch.empty(*visible.shape[:2], self.hidden, dtype=torch.float32)
+        for k, each in enumerate(words):
+            _multiply(self.tiles[0][k % len(self.tiles[0])], each, out[k].numpy())
+        return out.add_(self.machine.hidden_bias[:, None])
+
+    def outer(self, hidden: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:
+        if self.hidden * self.visible < _FEWEST_TABULATED:
+            return super().outer(hidden, visible)
+        out = torch.empty_like(self.machine.weight)
+        hidden, visible = (each.reshape(len(out), -1, each.shape[2]) for each in (hidden, visible))
+        padded = torch.nn.functional.pad(hidden, (0, -self.hidden % 32, 0, -hidden.shape[1] % 32))
+        tiles = padded.unflatten(2, (-1, 32)).transpose(1, 2).contiguous().numpy()
+        for k, words in enumerate(_packed(visible.to(torch.uint8).mT.contiguous().numpy())):
+            _multiply(tiles[k], words, out[k].numpy().T)
+        return out
 
     def run(self, visible: torch.Tensor, steps: int, betas: Array | None = None) -> tuple[torch.Tensor, torch.Tensor]:
         (machines, chains, n), pieces = visible.shape, -(-visible.shape[1] // _CHAINS_PER_TASK)
-        packed = np.zeros((machines, chains, 4 * -(-n // 32)), np.uint8)
-        packed[..., : -(-n // 8)] = np.packbits(visible.numpy() > 0, axis=2, bitorder="little")
-        words, states, energies = packed.view(np.uint32), self._states(machines * pieces), np.empty((machines, chains))
+        words, states, energies = (
+            _packed(visible.numpy()),
+            self._states(machines * pieces),
+            np.empty((machines, chains)),
+        )
 
         def task(index: int) -> None:
             k, piece = divmod(index, pieces)
@@ -162,7 +218,7 @@ class _DenseGibbs(Gibbs):
             _dense_steps(words[k, rows], tiles, biases, beta, steps, states[index], energies[k, rows])  # type: ignore[arg-type]
 
         in_threads(task, machines * pieces, steps * self.chain_ns * chains / pieces)
-        bits = np.unpackbits(packed, axis=2, count=n, bitorder="little")
+        bits = np.unpackbits(words.view(np.uint8), axis=2, count=n, bitorder="little")
         return torch.from_numpy(bits.astype(np.float32)), torch.from_numpy(energies)
 
 

@@ -64,8 +64,8 @@ def _usual_chains(ham: Hamiltonian, n: int, device: torch.device) -> int:
     "Enough to fill the cores, yet few enough that burn-in is a small part of the work. It must not depend on threads."
     if device.type != "cpu":
         return int(np.clip(n // 8, BLOCK, max(BLOCK, 2**26 // ham.n)))
-    if n < 2048:
-        return BLOCK if ham.n <= 4096 else int(np.clip(n // 8, 32, BLOCK))
+    if n < (2048 if ham.n <= 4096 else 10_000):
+        return BLOCK if ham.n <= 4096 else int(np.clip(n // 4, 32, BLOCK))
     return 2 * BLOCK * int(np.clip(n // 50_000, 1, 16))
 
 

@@ -64,8 +64,11 @@ class PackedChains(Replicas):
         self.cluster, self.local_sweeps, self.block_ns = None, 1, self.local.sweep_ns
         if name.endswith(("wolff", "swendsen_wang")):
             first = self.bits[0, 0], self.states[0, 0]
-            self.cluster = ClusterSweep(ham, betas[0], name.endswith("wolff"), count, *first)
-            self.local_sweeps = max(1, round(self.cluster.sweep_ns / self.local.sweep_ns / 2)) if "+" in name else 0
+            roots = (
+                3 if "+" in name and ham.flip_symmetric else 1
+            )  # in a field, more roots would more often reach the ghost
+            self.cluster = ClusterSweep(ham, betas[0], name.endswith("wolff"), count, *first, roots)
+            self.local_sweeps = max(1, round(self.cluster.sweep_ns / self.local.sweep_ns / 2.5)) if "+" in name else 0
             self.block_ns = self.cluster.sweep_ns + self.local_sweeps * self.local.sweep_ns
 
         to_ghost = np.c_[np.arange(ham.n), np.full(ham.n, ham.n)].astype(np.uint32)

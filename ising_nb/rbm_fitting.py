@@ -7,6 +7,7 @@ __all__ = ['StackedRBM', 'fit_stack']
 
 # %% ../nbs/44b_rbm_fitting.ipynb #b93a20a6
 import math
+from contextlib import nullcontext
 from dataclasses import asdict
 from numbers import Real
 from typing import Any
@@ -19,7 +20,16 @@ from .estimate import Estimate
 from .machine import Machine
 from .monitors import watcher
 from .rbm_design import local_filters, near_couplings, star_weights
-from .runtime import Array, Device, Seed, check_choice, check_count, pick_device, torch_generator
+from ising_nb.runtime import (
+    Array,
+    Device,
+    Seed,
+    check_choice,
+    check_count,
+    pick_device,
+    torch_generator,
+    torch_on_one_thread,
+)
 from .samples import Samples, as_samples
 from .storage import FilePath, Tree, storable
 from .symmetries import flip_symmetric, translation_symmetric
@@ -148,11 +158,13 @@ class _Fit(Contrastive):
 
 # %% ../nbs/44b_rbm_fitting.ipynb #83eb21bd
 def _recipe(options: Tree, n: int, hidden: int, local: bool, informed: bool) -> Recipe:
-    usual: Tree = {"steps": 6000, "batch_size": 128, "k": 10, "persistent": True, "rate": 0.2 / math.sqrt(n)}
+    usual: Tree = {"steps": 6000, "batch_size": 256, "k": 20, "persistent": False, "rate": 0.4 / math.sqrt(n)}
+    if n * hidden > 2**16:
+        usual |= {"steps": 2000 if informed else 6000, "batch_size": 128, "k": 10}
     if informed:
-        usual["rate"] = min(0.02, 1.5 / n)
+        usual["rate"] = min(0.02, 3 / n)
     if local:
-        usual = {"steps": 600, "batch_size": 256, "k": 5, "persistent": False, "rate": 0.01}
+        usual |= {"steps": int(np.clip(600_000 // n, 600, 1500)), "batch_size": 256, "k": 10, "rate": 0.01}
     if options["plain"]:
         usual["rate"] = 0.01 if options["optimizer"] == "sgd" else 1e-3
     chosen = usual | {name: value for name, value in options.items() if value is not None}
@@ -212,4 +224,6 @@ def fit_stack(
         "device": learner.device.type,
     }
     data = [samples.T, samples.shape, separate, [part.spins for part in samples.by_temperature()]]
-    train(model, learner, settings, seed, checkpoint, data, watch)
+    dense_on_cpu = learner.device.type == "cpu" and learner.system["inputs"] is None
+    with torch_on_one_thread() if dense_on_cpu else nullcontext():
+        train(model, learner, settings, seed, checkpoint, data, watch)

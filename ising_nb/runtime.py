@@ -4,13 +4,16 @@
 
 # %% auto #0
 __all__ = ['Array', 'Seed', 'Device', 'ConvergenceError', 'ReliabilityWarning', 'check_count', 'check_choice', 'as_array',
-           'numpy_generator', 'seed_number', 'torch_generator', 'pick_device', 'in_threads', 'progress_bar']
+           'numpy_generator', 'seed_number', 'torch_generator', 'pick_device', 'torch_on_one_thread', 'in_threads',
+           'progress_bar']
 
 # %% ../nbs/00_runtime.ipynb #7a300086
 import os
 import sys
-from collections.abc import Callable, Collection
+import threading
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from numbers import Real
 from typing import Any, TypeAlias
@@ -103,13 +106,30 @@ def _pool(process: int, workers: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(workers, thread_name_prefix="ising_nb")
 
 
+_lent = threading.local()
+
+
+@contextmanager
+def torch_on_one_thread() -> Iterator[None]:
+    "Leave the cores to `in_threads`. Between its own jobs, torch's idle threads spin and would compete for them."
+    before, _lent.threads = getattr(_lent, "threads", None), getattr(_lent, "threads", None) or torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(1 if before else _lent.threads)
+        _lent.threads = before
+
+
 def in_threads(
     task: Callable[[int], object],
     count: int,
     task_ns: float = float("inf"),  # rough duration of one task; very short jobs stay on this thread
 ) -> None:
     "Call `task(0)` … `task(count - 1)`, on as many threads as torch uses."
-    threads = torch.get_num_threads() if count * task_ns > _WORTH_A_THREAD_NS else 1
+    threads = (
+        (getattr(_lent, "threads", None) or torch.get_num_threads()) if count * task_ns > _WORTH_A_THREAD_NS else 1
+    )
     waiting = iter(range(count))
 
     def work() -> None:

@@ -16,6 +16,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from .runtime import Array
@@ -24,11 +26,20 @@ from .runtime import Array
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    "Loads machine code without first importing numba's whole compiler, which takes a quarter of a second."
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
 def kernel(function: _Function) -> _Function:
     "Compile `function` on first use, without Python's global lock, and keep the machine code on disk."
-    # In a notebook the disk cache would miss edits to a kernel's callees.
-    cache = function.__module__ != "__main__"
-    return cast(_Function, numba.njit(function, nogil=True, cache=cache, error_model="numpy"))
+    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    if function.__module__ != "__main__":  # in a notebook the disk cache would miss edits to a kernel's callees
+        compiled._cache = _QuickCache(function)
+    return cast(_Function, compiled)
 
 
 def inlined(function: _Function) -> _Function:

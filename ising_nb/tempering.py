@@ -16,12 +16,12 @@ from .packed_chains import Replicas
 from .runtime import Array, ConvergenceError
 
 # %% ../nbs/26_tempering.ipynb #6e0ca44b
-_SWEEPS_PER_RUNG, _MOST_RUNGS = 20, 400
+_SWEEPS_PER_RUNG, _MOST_RUNGS, _MELTED_RUNGS = 20, 400, 3
 
 
 def build_ladder(scout: Replicas, beta: float, budget: float) -> list[float]:
     "The rungs' β, from `beta` up to the hottest. `scout` has one rung."
-    ladder, here = [0.0], 0.0
+    ladder, here, frozen = [0.0], 0.0, False
     for _ in range(int(min(_MOST_RUNGS, 1e9 * budget / (2 * _SWEEPS_PER_RUNG * scout.step_ns)))):
         scout.move_to([here])
         readings = []
@@ -30,7 +30,9 @@ def build_ladder(scout: Replicas, beta: float, budget: float) -> list[float]:
             readings.append(scout.probes())
         before, after = readings
         melted = all(autocorrelation(series)[1] < 0.25 for series in np.stack(readings, 1))
-        ladder = [here] if melted and len(ladder) == 1 else [here, *ladder]
+        # A faint slow mode can outlast this test, so a few of the rungs that pass it are kept too.
+        frozen = frozen or not melted
+        ladder = [here, *(ladder if frozen else ladder[: _MELTED_RUNGS - 1])] if here else ladder
         # Chains frozen in different valleys overstate the spread that equilibrium would have.
         spread = min(after[0].std(), 1.5 * (after[0] - before[0]).std())
         step = 1 / spread if spread else np.inf

@@ -218,8 +218,12 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
             signal.signal(signal.SIGINT, previous)
 
 
+def _is_finite(model: Model) -> bool:
+    return all(each.square().sum().isfinite() for each in model.parameters())
+
+
 def _run_steps(model: Model, learner: Learner, done: int, checkpoint: _Checkpoint | None, watch: Watch) -> None:
-    every, name = max(1, learner.steps // _RECORDS), type(model).__name__
+    every, name = max(1, min(10, learner.steps // 20), learner.steps // _RECORDS), type(model).__name__
     finite, finite_at = [each.clone() for each in model.parameters()], done
     with _deferred_interrupt() as interrupt, progress_bar(f"training {name}", learner.steps, "steps") as bar:
         bar.update(done)
@@ -229,7 +233,7 @@ def _run_steps(model: Model, learner: Learner, done: int, checkpoint: _Checkpoin
             bar.update()
             if done % every and done < learner.steps:
                 continue
-            healthy = all(each.isfinite().all() for each in model.parameters())
+            healthy = _is_finite(model)
             for kept, current in zip(finite, model.parameters(), strict=True):
                 kept.copy_(current) if healthy else current.copy_(kept)
             if not healthy:
@@ -246,7 +250,7 @@ def _run_steps(model: Model, learner: Learner, done: int, checkpoint: _Checkpoin
             bar.set_postfix_str(f"{learner.merit} {row[learner.merit]:.6g}", refresh=False)
             if checkpoint and time.monotonic() >= checkpoint.due:
                 checkpoint.write(learner, done)
-        if checkpoint and all(each.isfinite().all() for each in model.parameters()):
+        if checkpoint and _is_finite(model):
             checkpoint.write(learner, done)
     if interrupt.is_set():
         raise KeyboardInterrupt(f"Stopped after step {done} of {learner.steps}.")
