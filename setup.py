@@ -22,5 +22,5 @@ setup(
     packages=find_packages(include=["ising_nb*"]),
     package_data={"ising_nb": ["py.typed"]},
     install_requires=settings["requirements"].split(),
-    extras_require={extra: settings[f"{extra}_requirements"].split() for extra in ("dev", "bench")},
+    extras_require={extra: settings[f"{extra}_requirements"].split() for extra in ("cluster", "dev", "bench")},
 )

@@ -145,7 +145,7 @@ class BitwiseSweep:
     @property
     def sweep_ns(self) -> float:
         "The rough duration of one sweep of one block."
-        return len(self.kinds) * (10.0 + 4 * self.costs[0].size)
+        return len(self.kinds) * (10.0 + 4 * int(self.costs[0].size))
 
     def at(self, beta: float) -> Array:
         "What `run` needs to know about a temperature."

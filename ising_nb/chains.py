@@ -194,7 +194,8 @@ def run_chains(
         burn_in, thin = 2 * burn_in + thin * -(-schedule.n // used), schedule.thin or 2 * thin
     if bias:
         warnings.warn(
-            f"With burn_in={burn_in}, the samples {where} are not in equilibrium: {bias}. Leave burn_in out to have it measured.",
+            f"With burn_in={burn_in}, the samples {where} are not in equilibrium: {bias}. "
+            "Leave burn_in out to have it measured.",
             ReliabilityWarning,
             stacklevel=3,
         )

@@ -105,7 +105,7 @@ def _plane(mp: Any, K: float, diagonal: bool) -> list[float]:
 
 def _spontaneous_magnetization(K: float, diagonal: bool) -> float:
     "Yang's formula (Phys. Rev. 85, 808) and Potts's for the triangular lattice (Phys. Rev. 88, 352)."
-    if K <= 1 / (TRIANGULAR_TC if diagonal else SQUARE_TC):
+    if 1 / (TRIANGULAR_TC if diagonal else SQUARE_TC) >= K:
         return 0.0
     x = math.exp(-4 * K)
     disorder = 16 * x**3 / ((1 + 3 * x) * (1 - x) ** 3) if diagonal else 16 * x**2 / (1 - x) ** 4

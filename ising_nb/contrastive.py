@@ -107,7 +107,7 @@ class Contrastive(Learner):
     def _tied(self, values: torch.Tensor, mirror_sign: int = 0) -> torch.Tensor:
         "The nearest values that obey the ties, for axes (machine, unit, ...)."
         if self.ties.translation:
-            by_filter = values.unflatten(1, (-1, self.n))
+            by_filter = torch.unflatten(values, 1, (-1, self.n))
             values = by_filter.mean(2, keepdim=True).expand_as(by_filter).flatten(1, 2)
         if self.ties.mirrored and mirror_sign:
             first, second = values.chunk(2, 1)

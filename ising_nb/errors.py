@@ -24,7 +24,7 @@ def autocorrelation(series: Array) -> Array:
     length = len(series)
     deviation = np.reshape(series - series.mean(), (length, -1))
     if np.ptp(series) == 0:
-        return np.eye(1, length)[0]
+        return np.eye(1, length).ravel()
     power = (np.abs(np.fft.rfft(deviation, 2 * length, axis=0)) ** 2).sum(1)
     covariance = np.fft.irfft(power)[:length] / np.arange(length, 0, -1)
     return np.asarray(covariance / covariance[0])
@@ -87,7 +87,8 @@ def warn_if_drifting(name: str, values: Array, chain: Array | None = None) -> No
     stretches = values.var() / mean_of(values, chain).error ** 2 if np.ptp(values) else count
     if abs(trend.value) > _DRIFT_SIGMAS * trend.error * (1 + 10 / count) or stretches < min(20, count / 6):
         warnings.warn(
-            f"The {name} drifts along the samples, or changes too slowly to tell: these {count} samples are worth about "
+            f"The {name} drifts along the samples, or changes too slowly to tell: "
+            f"these {count} samples are worth about "
             f"{min(stretches, count):.0f} independent ones at best, and the error bars may be too small. "
             "Discard more of the start, or run longer.",
             ReliabilityWarning,

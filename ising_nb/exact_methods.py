@@ -63,7 +63,8 @@ def exact(
     solver = ClosedForm.fitting(ham) if method == "closed_form" else _reachable(ham)
     if solver is None:
         raise ValueError(
-            f"{ham} has no closed form; expected a periodic square or triangular lattice with one coupling and no field. "
+            f"{ham} has no closed form; expected a periodic square or triangular lattice with one "
+            "coupling and no field. "
             "Leave method out to use whichever applies."
         )
     return temperatures.join([solver.thermo(at) for at in temperatures])

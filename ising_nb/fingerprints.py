@@ -25,7 +25,7 @@ from .storage import fields_of
 def _digest(*parts: Any) -> str:
     hashed = hashlib.sha256()
     for part in parts:
-        hashed.update(part if isinstance(part, np.ndarray) else repr(part).encode())
+        hashed.update(part.data if isinstance(part, np.ndarray) else repr(part).encode())
     return hashed.hexdigest()[:24]
 
 

@@ -19,7 +19,7 @@ from .runtime import Array
 
 # %% ../nbs/50_frontier_net.ipynb #0acef185
 def _assign_slots(frontier: Frontier, ghost: bool) -> tuple[Array, Array]:
-    "The position in each slot as each position is placed, with axes (position, slot), and the slot that each then takes."
+    "What each slot holds as each position is placed, with axes (position, slot), and the slot that it then takes."
     n, width = len(frontier.order), max(1, frontier.width)
     expires, held = np.append(frontier.last_needed, [n, -1]), np.array([n + 1] * width + [n] * ghost)
     inputs, slots = np.empty((n, len(held)), int), np.full(n, -1)
@@ -99,7 +99,7 @@ class FrontierNet(torch.nn.Module):
     @property
     def first_layer(self) -> torch.Tensor:
         "With axes (position, unit, slot): each u, and last a."
-        return self.weights[:, : -self.hidden].unflatten(1, (self.hidden + 1, self.width))
+        return self.weights[:, : -self.hidden].view(self.n, self.hidden + 1, self.width)
 
     @property
     def second_layer(self) -> torch.Tensor:
@@ -126,7 +126,7 @@ class FrontierNet(torch.nn.Module):
 
     def gather(self, spins: torch.Tensor, chunk: slice) -> torch.Tensor:
         "The inputs of some conditionals, with axes (position, slot, sample)."
-        return spins.index_select(0, self.inputs[chunk].flatten()).unflatten(0, (-1, self.width))
+        return spins.index_select(0, self.inputs[chunk].flatten()).view(-1, self.width, spins.shape[1])
 
     def _padded(self, spins: torch.Tensor) -> torch.Tensor:
         return torch.cat([spins, torch.ones_like(spins[:1]), torch.zeros_like(spins[:1])])

@@ -195,7 +195,7 @@ class _DenseGibbs(Gibbs):
         out = torch.empty_like(self.machine.weight)
         hidden, visible = (each.reshape(len(out), -1, each.shape[2]) for each in (hidden, visible))
         padded = torch.nn.functional.pad(hidden, (0, -self.hidden % 32, 0, -hidden.shape[1] % 32))
-        tiles = padded.unflatten(2, (-1, 32)).transpose(1, 2).contiguous().numpy()
+        tiles = torch.unflatten(padded, 2, (-1, 32)).transpose(1, 2).contiguous().numpy()
         for k, words in enumerate(_packed(visible.to(torch.uint8).mT.contiguous().numpy())):
             _multiply(tiles[k], words, out[k].numpy().T)
         return out
@@ -215,7 +215,7 @@ class _DenseGibbs(Gibbs):
                 1.0 if betas is None else float(betas[k]),
             )
             tiles, biases = (tuple(each[k % len(each)] for each in pair) for pair in (self.tiles, self.biases))
-            _dense_steps(words[k, rows], tiles, biases, beta, steps, states[index], energies[k, rows])  # type: ignore[arg-type]
+            _dense_steps(words[k, rows], tiles, biases, beta, steps, states[index], energies[k, rows])
 
         in_threads(task, machines * pieces, steps * self.chain_ns * chains / pieces)
         bits = np.unpackbits(words.view(np.uint8), axis=2, count=n, bitorder="little")

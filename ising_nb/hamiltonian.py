@@ -64,7 +64,7 @@ _SPINS_AT_ONCE = 2**19
 
 @storable
 class Hamiltonian:
-    "E(s) = −Σ_{i<j} J_ij s_i s_j − Σ_i h_i s_i + offset, for spins ±1. Make a new one rather than changing its arrays."
+    "E(s) = −Σ_{i<j} J_ij s_i s_j − Σ_i h_i s_i + offset, for spins ±1. Its arrays are read-only."
 
     def __init__(
         self,
@@ -147,7 +147,7 @@ class Hamiltonian:
     def to_tree(self) -> Tree:
         upper, function = sparse.triu(self.J).tocoo(), None
         if self.function is not None:
-            states = np.random.default_rng(0).choice(np.int8([-1, 1]), (32, self.n))
+            states = np.random.default_rng(0).choice([-1, 1], (32, self.n)).astype(np.int8)
             function = {"states": states, "energies": self.energy(states)}
         bonds = {"pairs": np.c_[upper.row, upper.col].astype(np.int64), "couplings": upper.data}
         return {"n": self.n, "shape": self.shape, "h": self.h, "offset": self.offset, **bonds, "function": function}

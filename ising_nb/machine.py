@@ -32,7 +32,7 @@ class Machine:
         sums = torch.nn.functional.embedding_bag(
             self.inputs, _by_unit(visible), mode="sum", per_sample_weights=weight.view_as(self.inputs)
         )
-        return sums.T.unflatten(0, visible.shape[:-1])
+        return sums.T.view(*visible.shape[:-1], -1)
 
     def to_visible(self, hidden: torch.Tensor) -> torch.Tensor:
         "Wᵀh."
@@ -43,10 +43,10 @@ class Machine:
         sums = units.new_zeros(self.visible_bias.shape[-1], units.shape[1])
         for sites, column in zip(self.inputs.T, weight.view_as(self.inputs).T, strict=True):
             sums.index_add_(0, sites, units * column[:, None])
-        return sums.T.unflatten(0, hidden.shape[:-1])
+        return sums.T.view(*hidden.shape[:-1], -1)
 
     def outer(self, hidden: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:
-        "The sum over configurations of h_j v_i for each weight. Stacked states that share their weights are summed too."
+        "The sum over configurations of h_j v_i for each weight. A stack that shares weights is summed too."
         if self.inputs is None:
             if self.weight.shape[:-2] != hidden.shape[:-2]:
                 hidden, visible = hidden.flatten(0, -2), visible.flatten(0, -2)
@@ -78,7 +78,7 @@ class Machine:
         return sparse.csr_array((weight.ravel(), where), shape=(len(weight), self.visible_bias.shape[-1]))
 
     def as_ising(self) -> Hamiltonian:
-        "A single machine as ±1 spins with the same energy, the visible ones first. Fields at rounding level are dropped."
+        "A single machine as ±1 spins with the same energy, visible first. Fields at rounding level are dropped."
         W, (b, c) = (
             self.matrix(),
             (each.detach().cpu().double().numpy().ravel() for each in (self.visible_bias, self.hidden_bias)),

@@ -162,7 +162,8 @@ def mean_field_moments(ham: Hamiltonian, T: Any = None, method: str = "naive", *
     check_hamiltonian(ham)
     if ham.n > _MOST_CORRELATED:
         raise ValueError(
-            f"{ham.n} spins have too many pairs to list; the limit is {_MOST_CORRELATED}. Use mean_field for the averages."
+            f"{ham.n} spins have too many pairs to list; the limit is {_MOST_CORRELATED}. "
+            "Use mean_field for the averages."
         )
     temperatures = Temperatures.read(T, beta)
     solutions = _solve(ham, temperatures, method)

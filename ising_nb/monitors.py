@@ -26,7 +26,7 @@ from .spins import all_states
 # %% ../nbs/32_monitors.ipynb #bfb92df7
 def _at_temperature(model: Any, samples: Samples) -> dict[str, float]:
     "The argument that picks the samples' temperature, for a model of several."
-    several = np.ndim(getattr(model, "system", {}).get("T")) > 0
+    several = np.ndim(getattr(model, "system", {}).get("T", 0)) > 0
     return {"T": samples.T} if several and samples.T is not None else {}
 
 

@@ -64,7 +64,8 @@ def neighbour_kl(p: Any, q: Any, k: int = 1) -> float:
     x, y, k = as_samples(p).only().spins, as_samples(q).only().spins, check_count("k", k)
     if x.shape[1] != y.shape[1] or len(x) <= k or len(y) < k:
         raise ValueError(
-            f"The samples have shapes {x.shape} and {y.shape}; expected the same number of spins, and more than k = {k} rows."
+            f"The samples have shapes {x.shape} and {y.shape}; expected the same number of spins, "
+            f"and more than k = {k} rows."
         )
     # Each row is its own nearest neighbour, hence k + 1.
     own, other = (np.maximum(neighbour_distances(x, *each), 0.5 / x.shape[1]) for each in ((x, k + 1), (y, k)))

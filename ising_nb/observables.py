@@ -92,7 +92,8 @@ def _importance_weights(log_weights: Array) -> Array:
     effective = effective_fraction(log_weights) * len(log_weights)
     if effective < min(_FEWEST_EFFECTIVE, len(log_weights) / 2):
         warnings.warn(
-            f"Only about {effective:.0f} of the {len(log_weights)} samples carry weight, too few to trust the values or "
+            f"Only about {effective:.0f} of the {len(log_weights)} samples carry weight, "
+            "too few to trust the values or "
             "their error bars. Train the model longer, or draw more samples.",
             ReliabilityWarning,
             stacklevel=4,

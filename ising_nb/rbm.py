@@ -34,8 +34,8 @@ _UNITS_AT_ONCE = 2**20
 class RBM(StackedRBM):
     """A restricted Boltzmann machine with units of 0 and 1, where 1 is a spin up.
 
-    After `fit` it has `weight` (hidden, input), `visible_bias` and `hidden_bias`. A local machine also has `inputs`, the site of
-    each weight, and a labelled one has `label_weight` (temperature, hidden).
+    After `fit` it has `weight` (hidden, input), `visible_bias` and `hidden_bias`. A local machine also has `inputs`,
+    the site of each weight, and a labelled one has `label_weight` (temperature, hidden).
     """
 
     def fit(
@@ -76,7 +76,7 @@ class RBM(StackedRBM):
 
     @classmethod
     def from_hamiltonian(cls, ham: Hamiltonian, T: Any = None, *, beta: Any = None) -> Self:
-        "The machine, with a hidden unit per bond, whose free energy is exactly E/T. So its `log_z` is the system's ln Z."
+        "The machine, with a hidden unit per bond, whose free energy is exactly E/T and whose Z is the system's."
         check_hamiltonian(ham, pairwise_for="An exact RBM")
         at, (pairs, couplings) = Temperatures.read(T, beta), ham.bonds
         if at.is_list:
@@ -120,7 +120,7 @@ class RBM(StackedRBM):
 
     def free_energy(self, spins: Any, T: Any = None, *, beta: Any = None) -> torch.Tensor:
         "F(v) of each configuration."
-        return self._of_visible(self._machine(T, beta).free_energy, spins) + self.system.get("offset", 0)
+        return self._of_visible(self._machine(T, beta).free_energy, spins) + float(self.system.get("offset", 0))
 
     def energy(self, spins: Any, hidden: Any, T: Any = None, *, beta: Any = None) -> torch.Tensor:
         "E(v, h) of each configuration with the same row of `hidden`."
@@ -134,7 +134,7 @@ class RBM(StackedRBM):
                 f"spins has shape {tuple(visible.shape)} and hidden {tuple(on.shape)}; expected as many rows of each."
             )
         energies = machine.energy(
-            *(torch.atleast_2d(each)[None].to(self.device, torch.float64) for each in (visible, on))
+            *(each.reshape(1, -1, each.shape[-1]).to(self.device, torch.float64) for each in (visible, on))
         )
         return energies.cpu().view(on.shape[:-1]) + float(self.system.get("offset", 0))
 

@@ -152,7 +152,8 @@ def annealed_log_z(machine: Machine, rng: np.random.Generator, budget: float) ->
         rungs = math.ceil(rungs * np.clip(1.5 * log_weights.var(), 2, 16))
         if 3 * rungs * chains.step_ns > 1e9 * budget:
             raise ConvergenceError(
-                f"ln Z could not be estimated within budget={budget:g} seconds: the log-weights of annealed importance sampling "
+                f"ln Z could not be estimated within budget={budget:g} seconds: "
+                "the log-weights of annealed importance sampling "
                 f"still vary by {log_weights.std():.1f}, and should by less than 1. Raise budget=."
             )
     mean = jackknife(np.log, np.exp(log_weights - log_weights.max())[:, None], np.arange(chains.count))[0]

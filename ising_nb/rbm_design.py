@@ -35,7 +35,10 @@ class NearCouplings:
 
 def _regress(spins: torch.Tensor, near: torch.Tensor, shared: bool) -> tuple[Array, Array, torch.Tensor]:
     "Coefficients and their errors with axes (site, input), and the residuals. `spins` ends with a row of ones."
-    (n, size), pieces = near.shape, torch.arange(len(near)).split(max(1, 2**19 // (near.shape[1] * spins.shape[1])))
+    (n, size), pieces = (
+        near.shape,
+        torch.split(torch.arange(len(near)), max(1, 2**19 // (near.shape[1] * spins.shape[1]))),
+    )
     theta, prior = torch.zeros(n, size, 1, dtype=torch.float64), _PRIOR * torch.eye(size)
     gradient, curvature, residuals = (
         torch.empty_like(theta),
@@ -74,7 +77,7 @@ def _largest_leftover(spins: torch.Tensor, residuals: torch.Tensor, shape: Shape
 
 
 def near_couplings(samples: Samples, shared: bool) -> NearCouplings | None:
-    "The pseudo-likelihood estimate from lattice samples at one temperature, or `None` if they are too few or off a lattice."
+    "The pseudo-likelihood estimate from lattice samples at one temperature, if there are enough."
     samples, shape = enough_of(samples), samples.shape
     if shape is None or len(shape) > 3 or min(shape) < (5 if len(shape) == 1 else 3) or len(samples) < FEWEST_SAMPLES:
         return None
@@ -128,19 +131,19 @@ def star_weights(found: NearCouplings, shape: Shape, hidden: int) -> Array | Non
 
 # %% ../nbs/43_rbm_design.ipynb #8797395f
 def local_filters(found: list[NearCouplings], shape: Shape) -> tuple[Array, Array, Array]:
-    "`inputs`, ±1 weights, and hidden biases for each temperature. Units come filter by filter, each with one for every site."
+    "`inputs`, ±1 weights, and hidden biases for each temperature. Units are ordered by filter, then by site."
     offsets, needed = near_offsets(shape), np.any([each.needed for each in found], 0)
     needed[needed.argmin()] = True
     block = np.array(list(itertools.product(range(3 if len(shape) == 1 else 2), repeat=len(shape))))
     K = np.stack([each.couplings[:, needed].T for each in found])  # (temperature, filter, site)
     strongest = np.take_along_axis(K, abs(K).argmax(0)[None], 0)[0]
     ends = bond_weights(strongest if len(found) == 1 else strongest * 0.6)
-    inputs, weights = [], np.zeros((*strongest.shape, len(block)))
+    blocks, weights = [], np.zeros((*strongest.shape, len(block)))
     for k, offset in enumerate(offsets[needed]):
         steps = block + np.minimum(offset, 0)
-        inputs.append(shifted_sites(shape, steps))
+        blocks.append(shifted_sites(shape, steps))
         weights[k][:, [np.argmax((steps == each).all(1)) for each in (0, offset)]] = ends[k]
-    inputs, weights = np.concatenate(inputs), weights.reshape(-1, len(block))
+    inputs, weights = np.concatenate(blocks), weights.reshape(-1, len(block))
     if len(found) == 1:
         return inputs, weights, np.zeros((1, len(inputs)))
     growth = np.exp(2 * (K * np.sign(strongest)).clip(1e-3))

@@ -42,6 +42,7 @@ class StackedRBM(Model):
     "The parameters of one machine, or of a separate machine for each temperature along a leading axis."
 
     inputs: torch.Tensor | None
+    label_weight: torch.Tensor  # None unless labelled
 
     def __init__(self, hidden: int | None = None) -> None:
         super().__init__(hidden=None if hidden is None else check_count("hidden", hidden))
@@ -66,7 +67,7 @@ class StackedRBM(Model):
         tensors = [
             each if self.weight.ndim == 3 else each[None] for each in (self.weight, self.visible_bias, self.hidden_bias)
         ]
-        return Machine(*tensors, self.inputs)  # type: ignore[misc]
+        return Machine(tensors[0], tensors[1], tensors[2], self.inputs)
 
     def set_from_spin_form(self, weights: Any, fields: Any, hidden_fields: Any) -> None:
         "Take the parameters of the same machine written for ±1 units, each with a leading axis."
@@ -101,7 +102,8 @@ class _Fit(Contrastive):
         hidden = hidden or 2 * math.ceil(np.clip(min(map(len, parts)) / (100 * n), n, 4 * n) * (1 + labelled) / 2)
         if not local and hidden * n * (len(parts) if separate else 1) > _MOST_WEIGHTS:
             raise ValueError(
-                f"A dense RBM with {n} visible and {hidden} hidden units is too large; the limit is {_MOST_WEIGHTS:,} weights. "
+                f"A dense RBM with {n} visible and {hidden} hidden units is too large; "
+                f"the limit is {_MOST_WEIGHTS:,} weights. "
                 "Pass a smaller hidden=, or give the samples their lattice shape so that local filters can be used."
             )
         if found and samples.shape and not local and not labelled:
@@ -111,8 +113,8 @@ class _Fit(Contrastive):
         mean_spin = np.stack([part.spins[:20_000].mean(0) for part in parts])
         independent = np.arctanh(0.99 * (mean_spin.mean(0, keepdims=True) if labelled else mean_spin))
         self.fields = independent
-        for index, weights in enumerate(self.weights):
-            if weights is not None:
+        for index, informed_weights in enumerate(self.weights):
+            if informed_weights is not None:
                 self.fields[index] = np.mean([each.fields for each in found], 0) if labelled else found[index].fields
         self.model, self.kind_of_start = model, start
         self.system = {
@@ -149,12 +151,12 @@ class _Fit(Contrastive):
             for bias in (own.visible_bias, own.hidden_bias):
                 bias.uniform_(0, 0.1 * (self.kind_of_start == "glorot"), generator=self.generator)
         labels = model.label_weight if model.labelled else None
-        if isinstance(labels, torch.Tensor) and not self.recipe.plain:
+        if labels is not None and not self.recipe.plain:
             spread = torch.empty_like(labels).normal_(0, 1, generator=self.generator)
             labels.copy_(
                 self._tied(spread if self.label_fields is None else labels.new_tensor(2 * self.label_fields), 1)
             )
-        self.start(own, labels)  # type: ignore[arg-type]
+        self.start(own, labels)
 
 # %% ../nbs/44b_rbm_fitting.ipynb #83eb21bd
 def _recipe(options: Tree, n: int, hidden: int, local: bool, informed: bool) -> Recipe:

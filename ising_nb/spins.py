@@ -33,7 +33,8 @@ def _plus_minus(values: Array) -> Array:
             return whole if nonzero == values.size else 2 * whole - 1
     found = np.unique(values)
     raise ValueError(
-        f"The spins take the values {found[:6].tolist()}{' and more' if len(found) > 6 else ''}; expected only -1 and +1, "
+        f"The spins take the values {found[:6].tolist()}{' and more' if len(found) > 6 else ''}; "
+        "expected only -1 and +1, "
         "or only 0 and 1. Convert them first, for example with `spins > 0` if positive means up."
     )
 

@@ -48,7 +48,7 @@ def fields_of(value: Any) -> Tree | None:
         return None
     if hasattr(value, "to_tree"):
         return dict(value.to_tree())
-    names = value._fields if isinstance(value, tuple) else [field.name for field in dataclasses.fields(value)]
+    names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
     return {name: getattr(value, name) for name in names}
 
 
@@ -193,7 +193,7 @@ def read_file(path: FilePath, *names: str, ham: Any = None) -> list[Any]:
 
 
 def save(obj: Any, path: FilePath) -> None:
-    "Write a Hamiltonian, samples, a result or a model, or lists and dictionaries of them. An existing file is replaced."
+    "Write a Hamiltonian, samples, a result or a model, or lists and dictionaries of them, replacing any file there."
     write_file(path, object=obj)
 
 

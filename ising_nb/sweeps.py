@@ -124,7 +124,7 @@ def _take_a_gpu() -> None:
     "The workers of one machine take its GPUs in turn."
     from distributed import get_client, get_worker
 
-    address = get_worker().address  # type: ignore[no-untyped-call,unused-ignore]
+    address = get_worker().address
     neighbours = sorted(
         each for each in get_client().nthreads() if each.rpartition(":")[0] == address.rpartition(":")[0]
     )

@@ -32,7 +32,7 @@ def shifted_sites(shape: Shape, offsets: Array, sites: Array | slice = slice(Non
 
 
 def near_offsets(shape: Shape) -> Array:
-    "One of each opposite pair of steps to a touching site, diagonals included. A chain gets its second neighbours instead."
+    "One of each opposite pair of steps to a touching site, diagonals included. A chain gets steps of 1 and 2."
     if len(shape) == 1:
         return np.array([[1], [2]])
     return np.array([step for step in itertools.product((0, 1, -1), repeat=len(shape)) if step > (0,) * len(shape)])

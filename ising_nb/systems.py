@@ -85,7 +85,7 @@ def edwards_anderson(
         raise ValueError(f"shape is {shape!r}, which leaves the dimension open; give every side, as in (10, 10).")
     shape = read_shape(shape)
     pairs = _lattice_pairs(shape, periodic)
-    normal = numpy_generator(seed).normal(size=pairs.shape[1])
+    normal = numpy_generator(seed).normal(size=pairs.shape[1:])
     return _on_pairs(shape, pairs, normal if bonds == "gaussian" else np.sign(normal), h)
 
 

@@ -40,7 +40,8 @@ def build_ladder(scout: Replicas, beta: float, budget: float) -> list[float]:
         if here >= beta:
             return [beta, *ladder]
     raise ConvergenceError(
-        f"Tempering down to beta = {beta:g} needs more than {_MOST_RUNGS} rungs, or more than budget={budget:g} seconds to "
+        f"Tempering down to beta = {beta:g} needs more than {_MOST_RUNGS} rungs, "
+        f"or more than budget={budget:g} seconds to "
         "place them. Raise the temperature or the budget, or use a smaller system."
     )
 

@@ -82,7 +82,7 @@ class TensorChains(Replicas):
     def _signs(self, cost: torch.Tensor, heat_bath: bool) -> torch.Tensor:
         "−1 where a flip that costs this much energy is accepted, and +1 elsewhere."
         uniform = torch.rand(cost.shape, generator=self.generator, device=cost.device, dtype=torch.float64)
-        return 1 - 2 * (uniform < flip_probability(self.beta * cost, heat_bath)).float()
+        return torch.where(uniform < flip_probability(self.beta * cost, heat_bath), -1.0, 1.0)
 
     def _propose(self, sites: int | slice, energy: torch.Tensor, heat_bath: bool) -> torch.Tensor:
         self.spins[sites] *= -1

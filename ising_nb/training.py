@@ -96,7 +96,7 @@ class Model(torch.nn.Module, ABC):
             raise RuntimeError(f"This {type(self).__name__} has not been trained. Call fit first.")
 
     def per_row(self, function: TensorEnergy, spins: Any, n: int, shape: Shape | None, batch: int) -> torch.Tensor:
-        "`function` of configurations in any form, on the CPU: a number for each row, or one for a single configuration."
+        "`function` of configurations in any form, on the CPU: for each row, or for a single configuration."
         spins = spins.only().spins if isinstance(spins, Samples) else spins
         rows = read_spins(spins, n, shape)[0]
         batches = (

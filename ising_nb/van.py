@@ -203,7 +203,7 @@ class VAN(Model):
         # Uneven weights leave the expected share too uncertain to excuse more than a little.
         return Estimate(
             seen.value - min(expected.sum(), 0.05),
-            math.hypot(seen.error, 1 / len(reference), min(np.linalg.norm(expected), 0.01)),
+            math.hypot(seen.error, 1 / len(reference), min(math.hypot(*expected[own > edge]), 0.01)),
         )
 
     def __repr__(self) -> str:
