@@ -82,7 +82,7 @@ class Samples:
         lists = {name: _per_temperature(name, values, len(self.temperatures)) for name, values in given.items()}
         self._parts = [
             Samples(ham=ham, T=T, shape=self.shape, n_spins=n, **{name: values[k] for name, values in lists.items()})
-            for k, T in enumerate(self.temperatures.T)
+            for k, T in enumerate(self.temperatures)
         ]
         if len(sizes := {part.shape or (part.n_spins,) for part in self._parts}) > 1:
             raise ValueError(
@@ -97,7 +97,7 @@ class Samples:
     def gather(cls, temperatures: Temperatures, ham: Hamiltonian | None, **fields: Sequence[Any]) -> "Samples":
         "From lists with an entry per temperature, whether the user gave one temperature or a list."
         chosen: dict[str, Any] = {name: each if temperatures.is_list else each[0] for name, each in fields.items()}
-        return cls(ham=ham, T=temperatures.T, **chosen)
+        return cls(ham=ham, T=temperatures, **chosen)
 
     @property
     def T(self) -> Any:
@@ -135,14 +135,12 @@ class Samples:
         part = self.only()
         rows = {name: getattr(part, name) for name in ("spins", "chain", "log_prob")}
         rows = {name: None if each is None else each[:count] for name, each in rows.items()}
-        return Samples(ham=part.ham, T=part.T, shape=part.shape, n_spins=part.n_spins, **rows)
+        return Samples(ham=part.ham, T=part.temperatures, shape=part.shape, n_spins=part.n_spins, **rows)
 
     def completed(self, ham: Hamiltonian | None, T: float | None) -> "Samples":
         "The same samples, with this Hamiltonian and temperature where they have none."
         rows = {name: getattr(self, name) for name in ("spins", "chain", "log_prob", "diagnostics")}
-        return Samples(
-            ham=self.ham or ham, T=T if self.T is None else self.T, shape=self.shape, n_spins=self.n_spins, **rows
-        )
+        return Samples(ham=self.ham or ham, T=self.temperatures or T, shape=self.shape, n_spins=self.n_spins, **rows)
 
     def log_weights(self) -> Array | None:
         "ln[exp(−βE)/q] for samples at one temperature, or `None` unless q, E and β are all known."
@@ -163,7 +161,15 @@ class Samples:
         parts = self.by_temperature()
         lists = {name: [getattr(part, name) for part in parts] for name in ("chain", "log_prob", "diagnostics")}
         up = [np.packbits(part.spins > 0, axis=1) for part in parts]
-        return {"ham": self.ham, "T": self.T, "shape": self.shape, "n_spins": self.n_spins, "up": up, **lists}
+        return {
+            "ham": self.ham,
+            "T": self.T,
+            "beta": self.beta,
+            "shape": self.shape,
+            "n_spins": self.n_spins,
+            "up": up,
+            **lists,
+        }
 
     @classmethod
     def from_tree(cls, tree: Tree, ham: Any) -> "Samples":
@@ -173,7 +179,8 @@ class Samples:
             spins *= 2
             spins -= 1
         fields = {name: each if np.ndim(tree["T"]) else each[0] for name, each in lists.items()}
-        return cls(ham=tree["ham"], T=tree["T"], shape=tree["shape"], n_spins=tree["n_spins"], **fields)
+        at = None if tree["T"] is None else Temperatures(np.asarray(tree["T"]), np.asarray(tree["beta"]))
+        return cls(ham=tree["ham"], T=at, shape=tree["shape"], n_spins=tree["n_spins"], **fields)
 
     def __len__(self) -> int:
         return sum(len(part.spins) for part in self.by_temperature())

@@ -32,6 +32,8 @@ class Temperatures:
     @classmethod
     def read(cls, T: Any, beta: Any) -> "Temperatures":
         "From the `T` and `beta` arguments of a public function."
+        if isinstance(T, Temperatures):
+            return T
         if (T is None) == (beta is None):
             raise ValueError(f"{'Neither T nor beta was' if T is None else 'Both T and beta were'} given; pass one.")
         name, raw = ("T", T) if beta is None else ("beta", beta)

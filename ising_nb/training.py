@@ -10,6 +10,7 @@ import math
 import signal
 import threading
 import time
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -191,7 +192,13 @@ class _Checkpoint:
 
     def write(self, learner: Learner, done: int) -> None:
         start, state = time.monotonic(), {name: _state_of(getattr(learner, name)) for name in learner.carried}
-        write_file(self.path, object=self.model, checkpoint={"identity": self.identity, "done": done, "learner": state})
+        progress = {"identity": self.identity, "done": done, "learner": state}
+        try:
+            write_file(self.path, object=self.model, checkpoint=progress)
+        except OSError as error:
+            if not self.path.exists():  # a bad path, found before any work is at stake
+                raise
+            warnings.warn(f"Training goes on without a new checkpoint. {error}", RuntimeWarning, stacklevel=2)
         self.due = time.monotonic() + max(_CHECKPOINT_SECONDS, _WORK_PER_WRITE * (time.monotonic() - start))
 
 # %% ../nbs/30_training.ipynb #c229f132

@@ -1,0 +1,100 @@
+"""Promises that hold across the package: clear errors, layers, and private random numbers."""
+
+import ast
+import json
+import random
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import ising_nb as isg
+
+ROOT, HAM = Path(__file__).parent.parent, isg.square(4)
+
+
+@pytest.mark.parametrize("T", [-1, 0, float("nan"), [2, -1]])
+@pytest.mark.parametrize(
+    "call",
+    [isg.exact, isg.monte_carlo, isg.mean_field, isg.RBM.from_hamiltonian, lambda ham, T: isg.VAN(ham).fit(T)],
+)
+def test_bad_temperatures(call, T):
+    with pytest.raises(ValueError, match="expected a temperature above 0"):
+        call(HAM, T)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: isg.Hamiltonian([[0, 1], [2, 0]]), "symmetric"),
+        (lambda: isg.Hamiltonian([[0, np.inf], [np.inf, 0]]), "finite"),
+        (lambda: isg.Hamiltonian(np.eye(2)), "diagonal"),
+        (lambda: isg.Hamiltonian(np.zeros((2, 3))), "N×N"),
+        (lambda: isg.square(4, h=[1, 2]), "expected one number, or 16"),
+        (lambda: HAM.energy(np.full((3, 16), 2)), "take the values"),
+        (lambda: HAM.energy(np.ones((3, 15))), r"expected \(configurations, 16\)"),
+        (lambda: isg.RBM().fit(np.full((5, 4), 0.5)), "take the values"),
+        (lambda: isg.RBM(0), "at least 1"),
+        (lambda: isg.RBM().fit(np.ones((5, 4)), rate=-1), "finite number"),
+        (lambda: isg.RBM().fit(np.ones((5, 4)), monitors="observables"), "held_out="),
+        (lambda: isg.RBM().fit(np.ones((5, 4)), steps=1).free_energy(np.ones((2, 5))), r"\(configurations, 4\)"),
+        (lambda: isg.exact(isg.sk(40, seed=0), 1), "too many to enumerate.*monte_carlo"),
+        (lambda: isg.exact(HAM, 1, beta=1), "Both"),
+        (lambda: isg.monte_carlo(HAM, 2, method="glauber"), "expected one of"),
+        (lambda: isg.VAN(isg.square(128)), "the limit is 4 GB.*monte_carlo"),
+        (lambda: isg.VAN(HAM).fit([1, 2]), "one temperature"),
+        (lambda: isg.VAN(isg.Hamiltonian.from_function(lambda s: s.sum(1), 4)), "pairwise"),
+        (lambda: isg.compare(), "named samples"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+@pytest.mark.parametrize("model", [isg.RBM(), isg.VAN(HAM)])
+def test_an_untrained_model_says_so(model):
+    with pytest.raises(RuntimeError, match="Call fit first"):
+        model.sample(10)
+
+
+def global_generators():
+    return torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate()  # noqa: NPY002
+
+
+def test_seeds_repeat_and_leave_the_global_generators_alone():
+    def run(seed):
+        data = isg.monte_carlo(HAM, 3, 500, seed=seed)
+        models = isg.RBM().fit(data, steps=20, seed=seed), isg.VAN(HAM).fit(3, steps=100, seed=seed)
+        return np.stack([data.spins, *(model.sample(500, seed=seed).spins for model in models)])
+
+    before, first = global_generators(), run(0)
+    assert np.array_equal(first, run(0))
+    assert (first != run(None)).any((1, 2)).all()
+    assert global_generators() == before
+
+
+def test_names_stay_text_in_tables_and_figures():
+    name = "_<b>$x^$"
+    table = isg.compare(**{name: isg.monte_carlo(HAM, 3, 500, seed=0)})
+    assert "<b>" not in table._repr_html_() and name in repr(table)
+    figure = table.plot()
+    figure.canvas.draw()
+    assert any("<b>" in text.get_text() for text in figure.legends[0].get_texts())
+
+
+def test_modules_import_only_lower_numbers_and_no_other_model_family():
+    numbers = {}
+    for path in ROOT.glob("nbs/*.ipynb"):
+        source = "\n".join("".join(cell["source"]) for cell in json.loads(path.read_text("utf-8"))["cells"])
+        if module := re.search(r"default_exp (\S+)", source):
+            numbers[module[1]] = path.name.partition("_")[0]
+    assert len(numbers) > 40
+    for module, number in numbers.items():
+        tree = ast.parse((ROOT / "ising_nb" / f"{module.replace('.', '/')}.py").read_text("utf-8"))
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("ising_nb"):
+                other = numbers[node.module.removeprefix("ising_nb.")]
+                assert other < number and (number[0], other[0]) != ("5", "4"), (module, node.module)

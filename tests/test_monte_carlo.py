@@ -1,0 +1,108 @@
+"""Every sampler against exact answers, including the traps that other codes have met."""
+
+import signal
+import threading
+
+import numpy as np
+import pytest
+import torch
+from helpers import assert_agrees, assert_follows, brute_force
+
+import ising_nb as isg
+
+METHODS = ["metropolis", "heatbath", "wolff", "swendsen_wang", "tempering", "auto"]
+FRUSTRATED = {"bimodal": isg.triangular(3, J=-1, h=1), "gaussian": isg.sk(7, seed=1, h=np.linspace(-0.5, 0.8, 7))}
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("name", FRUSTRATED)
+def test_full_distribution_with_frustration_and_fields(name, method):
+    # One sample per chain, so that the rows are independent, as χ² assumes.
+    samples = isg.monte_carlo(FRUSTRATED[name], 2.0, 30_000, method, chains=30_000, seed=0)
+    assert_follows(samples.spins, brute_force(FRUSTRATED[name], 2.0)[2])
+
+
+@pytest.mark.parametrize("method", ["metropolis", "heatbath", "tempering"])
+def test_full_distribution_through_the_torch_path(method):
+    ham = FRUSTRATED["gaussian"]
+    hidden = isg.Hamiltonian.from_function(ham.energy_on(torch.device("cpu")), ham.n)
+    assert_follows(isg.monte_carlo(hidden, 1.5, 10_000, method, chains=10_000, seed=0).spins, brute_force(ham, 1.5)[2])
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("ham", "T", "energy"),
+    [
+        (isg.square(2), 1, -1.9959821),
+        (isg.square(3), 4, -0.7470069),
+        (isg.square(5), 2.5, -1.3220768),
+        (isg.chain(12), 2, -0.4622786),
+        (isg.square(4, J=-1), isg.SQUARE_TC, -1.5656238),
+    ],
+)
+def test_known_energies(ham, T, energy, method):
+    assert_agrees(isg.measure(isg.monte_carlo(ham, T, 20_000, method, seed=0)).energy, energy)
+
+
+@pytest.mark.parametrize("n", [40, 5000])
+def test_wolff_with_large_and_small_clusters(n):
+    ham, T = isg.square((24, 20)), [2.2, 2.5, 5]
+    assert_agrees(isg.measure(isg.monte_carlo(ham, T, n, "wolff", chains=n, seed=0)).energy, isg.exact(ham, T).energy)
+
+
+def test_metropolis_visits_every_state():
+    assert len(np.unique(isg.monte_carlo(isg.square(3), 4, 200_000, "metropolis", seed=0).spins, axis=0)) == 512
+
+
+@pytest.mark.parametrize("method", METHODS[:4])
+def test_each_chain_is_ergodic_and_independent_at_infinite_temperature(method):
+    samples = isg.monte_carlo(isg.chain(4), beta=0, n=64 * 2000, method=method, chains=64, seed=0)
+    by_chain = samples.spins.reshape(2000, 64, 4)
+    assert all(len(np.unique(by_chain[:, chain], axis=0)) == 16 for chain in range(64))
+    bonds = by_chain[..., 0] * by_chain[..., 1]
+    assert abs(np.corrcoef(bonds.T) - np.eye(64)).max() < 5.5 / np.sqrt(2000)
+
+
+def test_a_quench_does_not_freeze_into_stripes():
+    samples = isg.monte_carlo(isg.square(32), 1, 4000, seed=0)
+    assert_agrees(isg.measure(samples).energy, -1.9971602)
+    assert_agrees(isg.Estimate((samples.spins.sum(1) > 0).mean(), 0.5 / np.sqrt(4000)), 0.5)
+
+
+def test_samples_with_no_excitation_still_have_errors():
+    heat = isg.measure(isg.monte_carlo(isg.square(6), 0.5, 1000, seed=0)).specific_heat
+    assert heat.error > 0
+    assert_agrees(heat, 2.885255e-5)
+
+
+def test_error_bars_cover_at_their_nominal_rate():
+    ham, names = isg.square(4), ("energy", "specific_heat", "susceptibility")
+    truth, covered = isg.exact(ham, isg.SQUARE_TC).known(), []
+    for seed in range(1000):
+        result = isg.measure(isg.monte_carlo(ham, isg.SQUARE_TC, 2000, seed=seed)).known()
+        covered.append([abs(result[name].sigmas_from(truth[name])) < 1 for name in names])
+    assert all(0.62 <= rate <= 0.74 for rate in np.mean(covered, 0)), np.mean(covered, 0)
+
+
+@pytest.mark.parametrize(
+    ("ham", "T"),
+    [(isg.edwards_anderson((10, 10), seed=0), 0.3), (isg.sk(24, seed=0), 1 / 3), (isg.triangular(8, J=-1), 0.2)],
+)
+def test_cold_glasses_by_default(ham, T):
+    assert_agrees(isg.measure(isg.monte_carlo(ham, T, 4000, seed=0)).energy, isg.exact(ham, T).energy)
+
+
+@pytest.mark.parametrize(("ham", "T"), [(isg.square(24), 2.27), (isg.sk(16, seed=0), 0.3)])
+def test_a_seed_gives_the_same_samples_at_any_thread_count(ham, T, threads):
+    runs = []
+    for count in (1, 3):
+        threads(count)
+        runs.append(isg.monte_carlo(ham, T, 5000, seed=1).spins)
+    assert np.array_equal(*runs)
+
+
+def test_a_long_run_stops_on_an_interrupt():
+    isg.monte_carlo(isg.square(8), 3, 10, "metropolis")
+    threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        isg.monte_carlo(isg.square(8), 3, 10, "metropolis", burn_in=10**12, thin=1)

@@ -1,0 +1,70 @@
+"""The VAN against enumeration, and its guard against lost valleys."""
+
+import numpy as np
+import pytest
+from helpers import assert_agrees, assert_follows, brute_force, wu_sk20
+
+import ising_nb as isg
+from ising_nb import van as van_module
+
+
+def test_published_sk_instance():
+    ham = wu_sk20()
+    states = isg.all_states(20)
+    log_q = isg.VAN(ham).fit(beta=1, seed=0).log_prob(states).numpy()
+    assert np.exp(log_q).sum() == pytest.approx(1, abs=1e-6)
+    assert 0 < 1 - np.exp(log_q) @ (ham.energy(states) + log_q) / 20 / isg.exact(ham, 1).free_energy.value < 6e-6
+
+
+def test_fields_offsets_and_isolated_spins():
+    J = np.pad(isg.sk(6, seed=0).J.toarray(), (0, 2))
+    ham = isg.Hamiltonian(1000 * J, h=1000 * np.linspace(-0.4, 0.5, 8), offset=7e5)
+    van, (states, _, p) = isg.VAN(ham).fit(T=800, seed=0), brute_force(ham, 800)
+    assert isg.exact_kl(van, ham, 800) < 1e-4
+    assert_follows(van.sample(100_000, seed=0).spins, van.log_prob(states).exp().numpy())
+    assert p @ (np.log(p) - van.log_prob(states).numpy()) == pytest.approx(isg.exact_kl(van, ham, 800))
+
+
+def test_raw_averages_are_a_bound_and_reweighted_ones_are_right():
+    van = isg.VAN(isg.square(16)).fit(beta=0.44, steps=200, seed=0)
+    assert van.variational(20_000, seed=0).free_energy.sigmas_from(-2.11636406) > 4
+    measured = isg.measure(van.sample(20_000, seed=1)).known()
+    for name, truth in isg.exact(isg.square(16), beta=0.44).known().items():
+        assert_agrees(measured[name], truth)
+
+
+def test_all_42_ground_states_are_kept():
+    ham, states = isg.triangular(4, J=-1), isg.all_states(16)
+    q = isg.VAN(ham).fit(beta=5, seed=0).log_prob(states[ham.energy(states) == -16]).exp().numpy()
+    assert q == pytest.approx(np.full(42, 1 / 42), rel=0.02)
+
+
+def collapse(van):
+    """Force the first spin up, and with it the whole of a cold magnet."""
+    van.net.first_layer[0, -1, -1] = 30
+
+
+def test_a_collapsed_network_is_detected():
+    ham = isg.square(4, h=0.03)
+    van = isg.VAN(ham).fit(T=1, seed=0)
+    collapse(van)
+    states, _, p = brute_force(ham, 1)
+    assert van.sample(5000, seed=0).ess > 0.99
+    assert_agrees(van.lost_probability(seed=0), p[states[:, van.net.order[0]] < 0].sum())
+
+
+def test_a_fit_that_loses_a_valley_retries_and_then_fails(monkeypatch):
+    step = van_module._Annealing.step
+    monkeypatch.setattr(van_module, "_STEPS", 100)
+    monkeypatch.setattr(van_module._Annealing, "step", lambda self, index: (step(self, index), collapse(self.van)))
+    van = isg.VAN(isg.square(4, h=0.03))
+    with pytest.raises(isg.ConvergenceError, match="misses states"):
+        van.fit(T=1, seed=0)
+    assert van.history["step"][-1] == 400
+    with pytest.warns(isg.ReliabilityWarning, match="misses states"):
+        van.fit(T=1, steps=100, seed=0)
+
+
+def test_infinite_temperature():
+    van = isg.VAN(isg.square(3)).fit(beta=0, steps=200, seed=0)
+    assert van.variational(5000, seed=0).entropy.value == pytest.approx(np.log(2), abs=1e-4)
