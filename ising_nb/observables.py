@@ -121,7 +121,8 @@ def _measure_one(samples: Samples, reweight: bool) -> Thermo:
         with np.errstate(divide="ignore", invalid="ignore"):
             return _observables(means, centre, n, np.float64(beta), from_model and reweight)
 
-    result = jackknife(statistic, columns, samples.chain)
+    with np.errstate(invalid="ignore"):  # at β = 0 the free energy is infinite
+        result = jackknife(statistic, columns, samples.chain)
     flip = np.array([_flip_cost(ham, spins[0]) if ham else 0]), np.array([-2 / n])
     unseen = _columns(*flip, products[:1] - 4 / n, weights.mean(keepdims=True), log_q[:1] - math.log(count + 1))
     with np.errstate(invalid="ignore"):

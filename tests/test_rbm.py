@@ -77,9 +77,9 @@ def test_the_sampler_at_full_size(T):
 
 def test_a_glassy_machine_is_tempered():
     ham = isg.edwards_anderson((4, 4), seed=0, h=0.2)
-    samples = isg.RBM.from_hamiltonian(ham, 0.7).sample(4000, seed=0)
+    samples = isg.RBM.from_hamiltonian(ham, 0.45).sample(4000, seed=0)
     assert samples.diagnostics["method"] == "tempering"
-    assert_agrees(isg.measure(samples).energy, isg.exact(ham, 0.7).energy)
+    assert_agrees(isg.measure(samples).energy, isg.exact(ham, 0.45).energy)
 
 
 def test_six_spin_ring():
@@ -129,12 +129,17 @@ def test_separate_machines_in_one_batch():
     assert not torch.equal(machines[1].weight, machines[2].weight)
 
 
-def test_the_papers_protocol():
+def test_the_l1_penalty_pulls_each_weight_towards_zero():
+    options = {"plain": True, "start": "glorot", "optimizer": "sgd", "steps": 1, "seed": 0}
+    start, free, penalised = (
+        isg.RBM(8).fit(COINS, rate=rate, l1=l1, **options).weight for rate, l1 in [(0, 0), (0.1, 0), (0.1, 0.5)]
+    )
+    assert torch.allclose(penalised, free - 0.05 * start.sign(), atol=1e-6)
+
+
+def test_chains_can_start_at_the_mean_spin():
     data = isg.monte_carlo(isg.square(4), 1.5, 5000, seed=0)
     sign_fixed = np.where(data.spins.sum(1, keepdims=True) < 0, -data.spins, data.spins)
-    options = {"plain": True, "start": "glorot", "rate": 0.01, "persistent": True, "steps": 500, "k": 5, "seed": 0}
-    free, penalised = (isg.RBM(8).fit(sign_fixed, l1=l1, **options) for l1 in (0, 0.01))
-    assert penalised.weight.abs().sum() < free.weight.abs().sum() / 2
     rbm = isg.RBM().fit(isg.Samples(sign_fixed, shape=(4, 4)), steps=200, seed=0)
     warm, cold = (rbm.sample(2000, steps=1, start=start, seed=0).spins.mean() for start in ("random", "mean"))
     assert warm < cold - 0.1

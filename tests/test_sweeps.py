@@ -77,7 +77,7 @@ def test_changed_settings_are_never_served_stale_results(tmp_path, monkeypatch):
     assert [value(partial(lambda x, a: a * x, a=a)) for a in (5, 6)] == [5, 6]
     assert [value(lambda x, a=a: a * x) for a in (7, 8)] == [7, 8]
     assert [value(Experiment(a).run) for a in (9, 10)] == [9, 10]
-    assert [value(lambda x, ham=isg.square(2, J=J): ham.energy([x] * 4)) for J in (1, 2)] == [-8, -16]
+    assert [value(lambda x, ham=ham: ham.energy([x] * 4)) for ham in (isg.square(2), isg.square(2, J=2))] == [-8, -16]
     for scale in (11, 12):
         monkeypatch.setitem(SETTINGS, "scale", scale)
         assert value(lambda x: scaled(x)) == scale
