@@ -72,7 +72,7 @@ class Contrastive(Learner):
         "Train these tensors in place. They have a leading axis, and `label_weight` has a row for each label."
         self.machine, self.labels, recipe = machine, label_weight, self.recipe
         self.free = machine.weight.new_tensor([not each for each in self.ties.flip])[:, None]
-        means = torch.stack([each[:10_000].float().mean(0) for each in self.data])
+        means = torch.stack([each[:: 1 + len(each) // 10_000].float().mean(0) for each in self.data])
         means = self._tied(means.mean(0, keepdim=True) if len(machine.weight) == 1 else means)
         visible_centre = (0.5 + self.free * (means - 0.5))[:, None] * (not recipe.plain)
         self.centres = visible_centre, torch.full_like(machine.hidden_bias[:, None], 0.5 * (not recipe.plain))

@@ -101,7 +101,7 @@ def watcher(monitors: Any, held_out: Any, model: Any) -> Callable[[], _Figures] 
         )
     if names and held_out is None:
         raise ValueError(f"The monitors {names} need samples to judge the model on. Pass some as held_out=.")
-    parts = [part.head(_MOST_WATCHED) for part in as_samples(held_out).by_temperature()] if names else []
+    parts = [part.thinned(_MOST_WATCHED) for part in as_samples(held_out).by_temperature()] if names else []
     if "exact_kl" in names and (parts[0].ham is None or parts[0].T is None):
         raise ValueError("The monitor 'exact_kl' needs held_out= samples that know their Hamiltonian and temperature.")
 

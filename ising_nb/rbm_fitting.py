@@ -110,7 +110,7 @@ class _Fit(Contrastive):
             self.weights = [star_weights(each, samples.shape, hidden) for each in found]
 
         flips = [all(flips) and hidden % 2 == 0] if labelled else flips
-        mean_spin = np.stack([part.spins[:20_000].mean(0) for part in parts])
+        mean_spin = np.stack([part.spins.mean(0) for part in parts])
         independent = np.arctanh(0.99 * (mean_spin.mean(0, keepdims=True) if labelled else mean_spin))
         self.fields = independent
         for index, informed_weights in enumerate(self.weights):

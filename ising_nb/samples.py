@@ -130,11 +130,11 @@ class Samples:
             )
         return self.by_temperature()[0]
 
-    def head(self, count: int) -> "Samples":
-        "The first `count` samples, for one temperature."
-        part = self.only()
+    def thinned(self, count: int) -> "Samples":
+        "At most `count` of the samples, evenly spaced, for one temperature."
+        part, kept = self.only(), np.linspace(0, len(self) - 1, min(count, len(self))).round().astype(int)
         rows = {name: getattr(part, name) for name in ("spins", "chain", "log_prob")}
-        rows = {name: None if each is None else each[:count] for name, each in rows.items()}
+        rows = {name: None if each is None else each[kept] for name, each in rows.items()}
         return Samples(ham=part.ham, T=part.temperatures, shape=part.shape, n_spins=part.n_spins, **rows)
 
     def completed(self, ham: Hamiltonian | None, T: float | None) -> "Samples":

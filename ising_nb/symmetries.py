@@ -22,7 +22,7 @@ FEWEST_SAMPLES, _MOST_SPINS, _SIGMAS = 100, 2**24, 5.5
 
 def enough_of(samples: Samples) -> Samples:
     "As many of the samples as a test or a first guess has use for."
-    return samples.head(max(2000, _MOST_SPINS // samples.n_spins))
+    return samples.thinned(max(2000, _MOST_SPINS // samples.n_spins))
 
 
 def shifted_sites(shape: Shape, offsets: Array, sites: Array | slice = slice(None)) -> Array:

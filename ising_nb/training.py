@@ -168,7 +168,7 @@ class _Checkpoint:
     def __init__(self, path: FilePath, model: Model, identity: Tree) -> None:
         self.path, self.model, self.due = read_path(path), model, 0.0
         self.identity = {name: fingerprint(value) for name, value in identity.items()}
-        self.saved = read_file(self.path, "checkpoint")[0] if self.path.exists() else {}
+        self.saved = read_file(self.path, "checkpoint")[0] if self.path.exists() and self.path.stat().st_size else {}
         if self.saved is None:
             raise ValueError(f"{self.path} exists and is not a checkpoint. Choose another path, or delete the file.")
         earlier = self.saved.get("identity", self.identity)

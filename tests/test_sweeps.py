@@ -1,16 +1,23 @@
 """Sweeps, in this process and on a Dask cluster on the loopback interface."""
 
+import logging
 import os
 import signal
+import threading
 import time
-from functools import partial
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from distributed import Client, LocalCluster
+from matplotlib.figure import Figure
 
 import ising_nb as isg
+from ising_nb.fingerprints import dependencies
 
 SETTINGS = {"scale": 1}
 
@@ -81,6 +88,28 @@ def test_changed_settings_are_never_served_stale_results(tmp_path, monkeypatch):
     for scale in (11, 12):
         monkeypatch.setitem(SETTINGS, "scale", scale)
         assert value(lambda x: scaled(x)) == scale
+
+
+@dataclass
+class Config:
+    scale: float
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        Config,
+        lambda x: pd.DataFrame({"a": [x], "b": ["text"]}),
+        lambda x: torch.nn.Softplus(x),
+        lambda x: np.random.default_rng(x),
+        lambda x: Path(str(x)),
+        lambda x: cache(lambda: x),
+        lambda x: [Figure().subplots(), logging.getLogger(), threading.Lock(), x],
+    ],
+)
+def test_whatever_a_function_captures_has_a_fingerprint(make):
+    first, again, other = (dependencies(lambda captured=captured: captured) for captured in map(make, (1, 1, 2)))
+    assert first == again != other
 
 
 def test_a_setting_that_fn_only_looks_up_is_not_mistaken_for_its_scratch_space(tmp_path):
