@@ -22,6 +22,7 @@ from .observables import measure
 from .runtime import Array, ConvergenceError, Seed, check_choice, numpy_generator
 from .samples import Samples, as_samples
 from .spins import all_states
+from .thermo import Temperatures
 
 # %% ../nbs/32_monitors.ipynb #bfb92df7
 def _at_temperature(model: Any, samples: Samples) -> dict[str, float]:
@@ -32,6 +33,10 @@ def _at_temperature(model: Any, samples: Samples) -> dict[str, float]:
 
 def _hits(model: Any, samples: Samples, seed: Seed) -> Array:
     "The probability that the reconstruction gives to each spin's true value."
+    if not hasattr(model, "reconstruct"):
+        raise TypeError(
+            f"A {type(model).__name__} has no encoder to reconstruct with. Use pseudo_log_likelihood instead."
+        )
     up = np.asarray(model.reconstruct(samples, seed=seed, **_at_temperature(model, samples)), float)
     return np.where(samples.spins > 0, up, 1 - up)
 
@@ -91,9 +96,13 @@ _MONITORS: dict[str, Callable[[Any, Samples, Callable[[], Samples]], _Figures]] 
 }
 
 
-def watcher(monitors: Any, held_out: Any, model: Any) -> Callable[[], _Figures] | None:
+def watcher(
+    monitors: Any, held_out: Any, model: Any, n: int, learned: Temperatures | None
+) -> Callable[[], _Figures] | None:
     "A function that runs the `monitors` given to a `fit`. With several temperatures, each gets its own columns."
     monitors = [monitors] if isinstance(monitors, str) or callable(monitors) else list(monitors or ())
+    if held_out is not None and not monitors:
+        monitors = ["pseudo_likelihood"]
     names = [each for each in monitors if not callable(each)]
     for name in names:
         check_choice(
@@ -101,7 +110,12 @@ def watcher(monitors: Any, held_out: Any, model: Any) -> Callable[[], _Figures] 
         )
     if names and held_out is None:
         raise ValueError(f"The monitors {names} need samples to judge the model on. Pass some as held_out=.")
-    parts = [part.thinned(_MOST_WATCHED) for part in as_samples(held_out).by_temperature()] if names else []
+    parts = [part.thinned(_MOST_WATCHED) for part in as_samples(held_out).resampled().by_temperature()] if names else []
+    for part in parts:
+        unknown = learned and len(learned) > 1 and not (part.temperatures and len(learned.matches(part.temperatures)))
+        if part.n_spins != n or unknown:
+            where = f" at some of T = {learned.T.tolist()}" if learned and unknown else ""
+            raise ValueError(f"held_out is {part}; expected Samples of {n} spins{where}, like those being learned.")
     if "exact_kl" in names and (parts[0].ham is None or parts[0].T is None):
         raise ValueError("The monitor 'exact_kl' needs held_out= samples that know their Hamiltonian and temperature.")
 
@@ -117,6 +131,8 @@ def watcher(monitors: Any, held_out: Any, model: Any) -> Callable[[], _Figures] 
 
     def watch() -> _Figures:
         found = [*map(figures_at, parts), *(each(model) for each in monitors if callable(each))]
+        if not all(isinstance(figures, dict) for figures in found):
+            raise TypeError("A monitor returned no dictionary; expected names and numbers, such as {'score': 1.0}.")
         return {name: value for figures in found for name, value in figures.items()}
 
     return watch if monitors else None

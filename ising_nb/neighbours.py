@@ -67,6 +67,9 @@ def neighbour_kl(p: Any, q: Any, k: int = 1) -> float:
             f"The samples have shapes {x.shape} and {y.shape}; expected the same number of spins, "
             f"and more than k = {k} rows."
         )
-    # Each row is its own nearest neighbour, hence k + 1.
-    own, other = (np.maximum(neighbour_distances(x, *each), 0.5 / x.shape[1]) for each in ((x, k + 1), (y, k)))
-    return float(x.shape[1] * np.log(other / own).mean() + np.log(len(y) / (len(x) - 1)))
+    own, other = neighbour_distances(x, x, k + 1), neighbour_distances(x, y, k)  # each row is its own nearest neighbour
+    state = np.unique(_words(np.concatenate([x, y])), axis=0, return_inverse=True)[1].ravel()
+    copies, others = (np.bincount(part, minlength=len(state))[state[: len(x)]] for part in np.split(state, [len(x)]))
+    terms, apart = np.log((copies - 0.5) / (others + 0.5)), (own > 0) & (other > 0)
+    terms[apart] = x.shape[1] * np.log(other[apart] / own[apart])
+    return float(terms.mean() + np.log(len(y) / (len(x) - 1)))

@@ -93,6 +93,7 @@ def near_couplings(samples: Samples, shared: bool) -> NearCouplings | None:
     couplings = (theta[:, forward] + theta[near[:, forward], len(offsets) + forward]) / 2
     sigmas = couplings / errors[:, forward] / repetition
     needed = (abs(sigmas).max(0) > 5) | (np.mean(sigmas**2, 0) > (25 if shared else 3))
+    needed |= np.mean(couplings**2, 0) > 0.2**2  # frozen data leaves strong couplings with large errors
     return NearCouplings(
         couplings, theta[:, -1], _largest_leftover(spins, residuals, shape) < _SIGMAS * repetition, needed
     )

@@ -7,6 +7,7 @@ __all__ = ['StackedRBM', 'fit_stack']
 
 # %% ../nbs/44b_rbm_fitting.ipynb #b93a20a6
 import math
+import warnings
 from contextlib import nullcontext
 from dataclasses import asdict
 from numbers import Real
@@ -23,6 +24,7 @@ from .rbm_design import local_filters, near_couplings, star_weights
 from ising_nb.runtime import (
     Array,
     Device,
+    ReliabilityWarning,
     Seed,
     check_choice,
     check_count,
@@ -31,13 +33,12 @@ from ising_nb.runtime import (
     torch_on_one_thread,
 )
 from .samples import Samples, as_samples
-from .storage import FilePath, Tree, storable
-from .symmetries import flip_symmetric, translation_symmetric
+from .storage import FilePath, Tree
+from .symmetries import flip_symmetric, near_offsets, shifted_sites, translation_symmetric
 from .thermo import Temperatures
 from .training import Model, train
 
 # %% ../nbs/44b_rbm_fitting.ipynb #a4ce9498
-@storable
 class StackedRBM(Model):
     "The parameters of one machine, or of a separate machine for each temperature along a leading axis."
 
@@ -80,7 +81,7 @@ class StackedRBM(Model):
         own.hidden_bias.copy_(2 * hidden_fields - own.to_hidden(torch.ones_like(own.visible_bias[:, None]))[:, 0] / 2)
 
 # %% ../nbs/44b_rbm_fitting.ipynb #e29d8a54
-_MOST_WEIGHTS = 2**27
+_MOST_WEIGHTS, _REVIEWED_ROWS, _REVIEWED_STEPS = 2**27, 1024, 30
 
 
 class _Fit(Contrastive):
@@ -116,7 +117,8 @@ class _Fit(Contrastive):
         for index, informed_weights in enumerate(self.weights):
             if informed_weights is not None:
                 self.fields[index] = np.mean([each.fields for each in found], 0) if labelled else found[index].fields
-        self.model, self.kind_of_start = model, start
+        self.model, self.kind_of_start, self.parts = model, start, parts
+        self.all_default = inferring and model.arguments["hidden"] is None and options["steps"] is None
         self.system = {
             "n": n,
             "hidden": hidden,
@@ -158,6 +160,42 @@ class _Fit(Contrastive):
             )
         self.start(own, labels)
 
+    def review(self) -> None:
+        "If machine and schedule were both our choice, check that chains started at the data stay like the data."
+        if not self.all_default:
+            return
+        self.gibbs.use(self._conditioned())
+        before = self._batch(_REVIEWED_ROWS)
+        after = self.gibbs.run(before, _REVIEWED_STEPS)[0]
+        for part, *pair in zip(self.parts, before, after, strict=True):
+            data, drifted = (_summaries((2 * each - 1).cpu().numpy().astype(np.int8), part) for each in pair)
+            for name, values in data.items():
+                change, rows = drifted[name].mean() - values.mean(), min(len(part), _REVIEWED_ROWS)
+                noise = math.sqrt((values.var() + drifted[name].var()) / rows)
+                if abs(change) > 4 * noise + 0.04 * max(abs(values.mean()), 0.25):
+                    warnings.warn(
+                        f"The RBM has not learned its data: the {name} is {values.mean():.3f} in the samples, and "
+                        f"{drifted[name].mean():.3f} in the machine. Try more steps= or hidden= units. "
+                        "Interactions of three or more spins are especially hard for an RBM.",
+                        ReliabilityWarning,
+                        stacklevel=5,
+                    )
+                    return
+
+
+def _summaries(spins: Array, like: Samples) -> dict[str, Array]:
+    "Numbers per configuration that a faithful machine leaves unchanged on average."
+    found = {"mean |m|": abs(spins.mean(1))} | (
+        {"energy per spin": like.ham.energy(spins) / like.n_spins} if like.ham else {}
+    )
+    if like.shape and len(like.shape) == 2:
+        right, below, across = (
+            spins.take(sites, 1) for sites in shifted_sites(like.shape, near_offsets(like.shape)[:3]).T
+        )
+        found |= {"mean product of a triangle": (spins * right * across).mean(1)}
+        found |= {"mean product of a plaquette": (spins * right * below * across).mean(1)}
+    return found
+
 # %% ../nbs/44b_rbm_fitting.ipynb #83eb21bd
 def _recipe(options: Tree, n: int, hidden: int, local: bool, informed: bool) -> Recipe:
     usual: Tree = {"steps": 6000, "batch_size": 256, "k": 20, "persistent": False, "rate": 0.4 / math.sqrt(n)}
@@ -198,8 +236,13 @@ def fit_stack(
     plain: bool = False,
     monitors: Any = (),
     held_out: Any = None,
+    **unknown: Any,
 ) -> None:
     "Check the options, design the machine and train it."
+    if unknown:
+        raise TypeError(
+            f"fit has no option {next(iter(unknown))}; expected {', '.join(fit_stack.__kwdefaults__ or ())}."
+        )
     check_choice("optimizer", optimizer, ("adam", "sgd"))
     check_choice("start", start, ("data", "glorot", "wide"))
     for name, value in (("rate", 1 if rate is None else rate), ("l1", l1)):
@@ -208,8 +251,8 @@ def fit_stack(
     counts = {"steps": steps, "batch_size": batch_size, "k": k, "chains": chains}
     options: Tree = {name: None if each is None else check_count(name, each) for name, each in counts.items()}
     options |= {"persistent": persistent, "optimizer": optimizer, "rate": rate, "l1": l1, "plain": plain}
-    samples = as_samples(samples)
-    if separate and (samples.T is None or monitors):
+    samples = as_samples(samples).resampled()
+    if separate and (samples.T is None or monitors or held_out is not None):
         raise ValueError("fit_each needs samples with a list of temperatures, and takes no monitors. Use fit instead.")
     if (
         not separate
@@ -219,7 +262,10 @@ def fit_stack(
         raise ValueError(
             f"T is {samples.T.tolist()}; expected each temperature once. Join the repeats, or use fit_each."
         )
-    watch, learner = watcher(monitors, held_out, model), _Fit(model, samples, separate, start, options, device)
+    watch, learner = (
+        watcher(monitors, held_out, model, samples.n_spins, samples.temperatures),
+        _Fit(model, samples, separate, start, options, device),
+    )
     settings = asdict(learner.recipe) | {
         "start": start,
         "symmetries": asdict(learner.ties),

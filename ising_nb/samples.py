@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import torch
 
 from .hamiltonian import Hamiltonian, check_hamiltonian
 from .runtime import Array, as_array
@@ -137,6 +138,18 @@ class Samples:
         rows = {name: None if each is None else each[kept] for name, each in rows.items()}
         return Samples(ham=part.ham, T=part.temperatures, shape=part.shape, n_spins=part.n_spins, **rows)
 
+    def resampled(self) -> "Samples":
+        "Samples that count equally: those from a model are repeated or dropped in proportion to their weights."
+        if self.log_prob is None or self.temperatures is None or self.ham is None:
+            return self
+        rows = []
+        for part in self.by_temperature():
+            log_weights = part.log_weights()
+            total = np.cumsum(np.ones(len(part)) if log_weights is None else np.exp(log_weights - log_weights.max()))
+            rows.append(np.searchsorted(total, (np.arange(len(part)) + 0.5) * total[-1] / len(part)))
+        spins = [part.spins[kept] for part, kept in zip(self.by_temperature(), rows, strict=True)]
+        return Samples.gather(self.temperatures, self.ham, spins=spins, chain=rows)
+
     def completed(self, ham: Hamiltonian | None, T: float | None) -> "Samples":
         "The same samples, with this Hamiltonian and temperature where they have none."
         rows = {name: getattr(self, name) for name in ("spins", "chain", "log_prob", "diagnostics")}
@@ -199,4 +212,6 @@ def effective_fraction(log_weights: Array) -> float:
 
 def as_samples(samples: Any) -> Samples:
     "`samples` itself, or a bare array of spins wrapped."
+    if isinstance(samples, torch.nn.Module):
+        raise TypeError(f"A {type(samples).__name__} was given where samples are expected. Pass its .sample(n).")
     return samples if isinstance(samples, Samples) else Samples(samples)

@@ -8,6 +8,7 @@ __all__ = ['Outcome', 'sweep']
 # %% ../nbs/07_sweeps.ipynb #d21ea9c7
 import inspect
 import itertools
+import json
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import as_completed
@@ -20,7 +21,7 @@ import numpy as np
 import torch
 
 from .estimate import Estimate
-from .fingerprints import dependencies, fingerprint
+from .fingerprints import dependencies, fingerprint, is_bookkeeping
 from .runtime import check_count, progress_bar
 from .storage import FilePath, Tree, read_file, read_path, write_file
 
@@ -102,22 +103,18 @@ class _Store:
         for path in self.files.get(key, []):
             with suppress(ValueError):  # a damaged file is as good as missing
                 rows, depends = read_file(path, "object", "depends")
-                if depends and all(self.depends.get(name) == digest for name, digest in _pairs(depends)):
+                if depends and all(self.depends.get(name) in both for name, both in json.loads(depends).items()):
                     return list(rows)
         return None
 
     def keep(self, key: str, rows: list[Tree]) -> None:
         after = dependencies(self.fn)
-        self.depends = {name: digest for name, digest in self.depends.items() if after.get(name) == digest}
-        depends = "\n".join(f"{digest} {name}" for name, digest in sorted(self.depends.items()))
+        both = {name: (before, after.get(name, before)) for name, before in self.depends.items()}
+        depends = json.dumps({name: each for name, each in both.items() if not is_bookkeeping(*each)}, sort_keys=True)
         try:
             write_file(self.folder / f"{key}-{fingerprint(depends)}.h5", object=rows, depends=depends)
         except (OSError, TypeError) as error:
             warnings.warn(f"A result is in the table but not in the store. {error}", RuntimeWarning, stacklevel=3)
-
-
-def _pairs(depends: str) -> Iterator[tuple[str, str]]:
-    return ((name, digest) for digest, _, name in (line.partition(" ") for line in depends.splitlines()))
 
 # %% ../nbs/07_sweeps.ipynb #c8b97c42
 def _take_a_gpu() -> None:

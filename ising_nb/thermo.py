@@ -68,7 +68,7 @@ class Temperatures:
     def index(self, T: Any = None, beta: Any = None) -> int:
         "The position of one temperature."
         wanted = Temperatures.read(T, beta)
-        if wanted.is_list or len(found := self.matches(wanted)) != 1:
+        if len(wanted) > 1 or len(found := self.matches(wanted)) != 1:
             raise ValueError(f"T = {wanted.T.tolist()} was asked for; expected exactly one of {self.T.tolist()}.")
         return int(found[0])
 

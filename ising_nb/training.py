@@ -8,6 +8,7 @@ __all__ = ['Watch', 'History', 'Model', 'Learner', 'train']
 # %% ../nbs/30_training.ipynb #9df40161
 import math
 import signal
+import tempfile
 import threading
 import time
 import warnings
@@ -178,6 +179,8 @@ class _Checkpoint:
                 "Repeat the call that made it, or choose another path."
             )
         remove_partial_writes(self.path)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=self.path.parent).close()  # a bad path should fail before the model is touched
 
     def resume(self, learner: Learner) -> int:
         "Restore the model and the learner, and return the steps done."
@@ -196,8 +199,6 @@ class _Checkpoint:
         try:
             write_file(self.path, object=self.model, checkpoint=progress)
         except OSError as error:
-            if not self.path.exists():  # a bad path, found before any work is at stake
-                raise
             warnings.warn(f"Training goes on without a new checkpoint. {error}", RuntimeWarning, stacklevel=2)
         self.due = time.monotonic() + max(_CHECKPOINT_SECONDS, _WORK_PER_WRITE * (time.monotonic() - start))
 

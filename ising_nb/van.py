@@ -162,7 +162,7 @@ class VAN(Model):
             settings,
             seed,
             checkpoint,
-            watch=watcher(monitors, held_out, self),
+            watch=watcher(monitors, held_out, self, self.ham.n, at),
         )
         return self
 
@@ -208,4 +208,6 @@ class VAN(Model):
 
     def __repr__(self) -> str:
         state = f"at beta = {self.system['beta']:g}" if self.system else "untrained"
+        if len(self.history) and self.history["beta"][-1] < self.system["beta"]:
+            state += f", but stopped while cooling, at beta = {self.history['beta'][-1]:.3g}"
         return f"VAN({self.ham}, hidden={self.net.hidden}, {state})"

@@ -145,6 +145,37 @@ def test_chains_can_start_at_the_mean_spin():
     assert warm < cold - 0.1
 
 
+def test_frozen_data():
+    rbm = isg.RBM().fit(isg.monte_carlo(isg.square(6), 0.5, 10_000, seed=0), steps=300, seed=0)
+    assert isg.measure(rbm.sample(5000, seed=0)).energy.value == pytest.approx(-2, abs=1e-3)
+
+
+def test_data_that_the_default_machine_cannot_learn_is_reported():
+    def plaquettes(spins):
+        pairs = spins.view(-1, 4, 4) * spins.view(-1, 4, 4).roll(1, 1)
+        return -(pairs * pairs.roll(1, 2)).sum((1, 2))
+
+    spins = isg.exact_samples(isg.Hamiltonian.from_function(plaquettes, 16), 2, 5000, seed=0).spins
+    with pytest.warns(isg.ReliabilityWarning, match="has not learned.*plaquette"):
+        isg.RBM().fit(spins.reshape(-1, 4, 4), seed=0)
+
+
+def test_weighted_samples_teach_the_distribution_that_they_stand_for():
+    ham, coins = isg.chain(5), np.random.default_rng(0).random((100_000, 5)) < 0.5
+    weighted = isg.Samples(coins, ham, T=2, log_prob=np.full(len(coins), -5 * np.log(2)))
+    assert isg.exact_kl(isg.RBM().fit(weighted, steps=500, seed=0), ham, 2) < 1e-3
+
+
+def test_a_refit_with_bad_arguments_keeps_the_model(tmp_path):
+    rbm = isg.RBM(3).fit(COINS, steps=5, seed=0)
+    weight = rbm.weight.clone()
+    (tmp_path / "file").touch()
+    for options in [{"held_out": COINS[:, :5]}, {"checkpoint": tmp_path / "file" / "run.h5"}, {"epochs": 3}]:
+        with pytest.raises((ValueError, OSError, TypeError)):
+            rbm.fit(COINS, steps=5, seed=1, **options)
+        assert torch.equal(rbm.weight, weight)
+
+
 def test_a_diverging_fit_keeps_finite_weights():
     rbm = isg.RBM(4)
     with pytest.raises(isg.ConvergenceError, match="diverged"):

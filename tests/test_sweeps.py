@@ -1,14 +1,17 @@
 """Sweeps, in this process and on a Dask cluster on the loopback interface."""
 
+import importlib
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
+import networkx
 import numpy as np
 import pandas as pd
 import pytest
@@ -123,6 +126,28 @@ def test_a_setting_that_fn_only_looks_up_is_not_mistaken_for_its_scratch_space(t
         state["factor"] = factor
         assert isg.sweep(counted, {"x": [3]}, store=tmp_path).value[0] == 3 * factor
     assert state["calls"] == 2
+
+
+def test_a_setting_that_the_call_touches_still_counts(tmp_path, monkeypatch):
+    def value(fn):
+        return isg.sweep(fn, {"x": [1]}, store=tmp_path / "store").value[0]
+
+    graphs = networkx.cycle_graph(6), networkx.complete_graph(6)  # they cache their views on first use
+    assert [value(lambda x, graph=graph: isg.Hamiltonian(graph).J.nnz) for graph in graphs] == [12, 30]
+    lists = [isg.RBM(3)], [isg.RBM(7)]
+    assert [value(lambda x, rbm=rbm: len(rbm[0].fit(np.ones((3, 2)), 1).weight)) for rbm in lists] == [3, 7]
+
+    def imports_late(x):
+        import own_settings
+
+        return own_settings.K
+
+    monkeypatch.syspath_prepend(tmp_path)
+    for K in (1, 222):
+        (tmp_path / "own_settings.py").write_text(f"K = {K}")
+        importlib.invalidate_caches()
+        assert value(imports_late) == K
+        del sys.modules["own_settings"]
 
 
 def test_failures_and_interrupts_lose_no_other_point(tmp_path):
