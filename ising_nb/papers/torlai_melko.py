@@ -91,7 +91,11 @@ def run(executor: Any = None) -> "dict[str, pd.DataFrame]":
     points = {
         "curves": [on(8, *curve)(*each) for each in both],
         "by_temperature": [on(8, 1.8, SQUARE_TC, 3.0)(hidden, main) for hidden in many],
-        "by_size": [on(L, SQUARE_TC)(hidden, main) for L in ([4] if smoke else [4, 6, 8, 12]) for hidden in many],
+        "by_size": [
+            on(L, SQUARE_TC)(hidden, main)
+            for L in ([4] if smoke else [4, 6, 8, 12])
+            for hidden in [*many, 2 * many[-1]]
+        ],
         "weights": [on(8, 1.5, SQUARE_TC, 3.54)(few[-1], "published" if paper else "random start")],
     }
     ring = [point(hidden, recipe) for recipe in ("published", "default") for hidden in (2, 4, 6)]
