@@ -235,6 +235,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                 'ising_nb.gibbs._multiply': ('gibbs.html#_multiply', 'ising_nb/gibbs.py'),
                                 'ising_nb.gibbs._packed': ('gibbs.html#_packed', 'ising_nb/gibbs.py'),
                                 'ising_nb.gibbs._product': ('gibbs.html#_product', 'ising_nb/gibbs.py'),
+                                'ising_nb.gibbs._subset_sums': ('gibbs.html#_subset_sums', 'ising_nb/gibbs.py'),
                                 'ising_nb.gibbs._sum_inputs': ('gibbs.html#_sum_inputs', 'ising_nb/gibbs.py'),
                                 'ising_nb.gibbs._tile': ('gibbs.html#_tile', 'ising_nb/gibbs.py'),
                                 'ising_nb.gibbs.fastest_gibbs': ('gibbs.html#fastest_gibbs', 'ising_nb/gibbs.py')},

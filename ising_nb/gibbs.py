@@ -46,17 +46,22 @@ def _tile(weight: Array, upward: Array, downward: Array, half: int) -> None:
 
 
 @inlined
+def _subset_sums(tiles: Array, first: int) -> Any:
+    one, other = load(tiles, first, 32), load(tiles, first + 32, 32)
+    return splat(np.float32(0), 32), one, other, one + other
+
+
+@inlined
 def _sum_inputs(tiles: Array, bias: Any, source: Array, table: Array, sums: Array) -> None:
     "The input of 32 units in every chain, from `source` with axes (word, chain)."
     for chain in range(source.shape[1]):
         store(sums, 32 * chain, bias)
     for word in range(len(source)):
         for nibble in range(8):
-            store(table, 512 * nibble, splat(np.float32(0), 32))
-            for bit in range(4):
-                row = load(tiles, 32 * (32 * word + 4 * nibble + bit), 32)
-                for subset in range(16 * nibble, 16 * nibble + (1 << bit)):
-                    store(table, 32 * (subset + (1 << bit)), load(table, 32 * subset, 32) + row)
+            first = 32 * (32 * word + 4 * nibble)
+            low, high = _subset_sums(tiles, first), _subset_sums(tiles, first + 64)
+            for subset in range(16):
+                store(table, 512 * nibble + 32 * subset, low[subset & 3] + high[subset >> 2])
         for chain in range(source.shape[1]):
             bits, total = np.int64(source[word, chain]), load(sums, 32 * chain, 32)
             for nibble in range(8):

@@ -160,7 +160,7 @@ class RBM(StackedRBM):
         steps, batch = check_count("steps", steps), 512 * max(1, 2**13 // self.system["n"])
 
         def advance(rows: torch.Tensor) -> torch.Tensor:
-            visible, piece = (rows > 0).float()[None], max(1, int(2e8 / (sampler.chain_ns * batch)))
+            visible, piece = (rows > 0).float()[None], max(1, int(2e8 / (sampler.chain_ns * len(rows))))
             for done in range(0, steps, piece):  # in pieces, so that an interrupt is heard
                 visible = sampler.run(visible, min(piece, steps - done))[0]
             return 2 * visible[0].to(torch.int8) - 1
