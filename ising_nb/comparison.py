@@ -102,7 +102,7 @@ class Comparison:
                     axis.set_xticks(range(len(sources)), map(plain_text, sources))
                     axis.set_xlim(-0.5, len(sources) - 0.5)
                     axis.ticklabel_format(axis="y", useOffset=False)
-            shown = {plain_text(source): handle for source, handle in handles.items() if handle}
+            shown = {plain_text(source): handles[source] for source in self.results if source in handles}
             figure.legend(shown.values(), shown, loc="outside upper center", ncols=len(shown), frameon=False)
         return figure
 
