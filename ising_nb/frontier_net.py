@@ -15,7 +15,7 @@ from scipy import sparse
 
 from .graphs import Frontier, narrow_frontier
 from .hamiltonian import Hamiltonian
-from .runtime import Array
+from .runtime import Array, torch_on_one_thread
 
 # %% ../nbs/50_frontier_net.ipynb #0acef185
 def _assign_slots(frontier: Frontier, ghost: bool) -> tuple[Array, Array]:
@@ -144,13 +144,14 @@ class FrontierNet(torch.nn.Module):
         mixing = torch.cat([self.second_layer, noise.new_tensor([1, -1]).expand(self.n, 2)], 1)
         frontier = noise.new_ones(self.width + 1, count)  # the last row takes the spins that nothing will read
         held, slot_rows, hidden = frontier[:-1], frontier.unbind(), units[:, :-2]
-        for first, linear, inner, every, second, margin, slot in zip(
-            self.first_layer, units[:, :-1], hidden, units, mixing, margins, self.slots.tolist(), strict=True
-        ):
-            torch.mm(first, held, out=linear)
-            inner.tanh_()
-            torch.mv(every.T, second, out=margin)
-            torch.copysign(one, margin, out=slot_rows[slot])
+        with torch_on_one_thread():  # each call is too small to share
+            for first, linear, inner, every, second, margin, slot in zip(
+                self.first_layer, units[:, :-1], hidden, units, mixing, margins, self.slots.tolist(), strict=True
+            ):
+                torch.mm(first, held, out=linear)
+                inner.tanh_()
+                torch.mv(every.T, second, out=margin)
+                torch.copysign(one, margin, out=slot_rows[slot])
         return Drawn(self._padded(torch.copysign(one, margins)), margins + noise, hidden)
 
     def log_prob(self, spins: torch.Tensor) -> torch.Tensor:
