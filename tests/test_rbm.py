@@ -122,6 +122,15 @@ def test_one_machine_for_several_temperatures(hidden, h):
         rbm.sample(100, T=3)
 
 
+def test_a_labelled_machine_is_sampled_by_clusters_when_cold_or_critical():
+    ham, T = isg.square(16), [1.5, 2.3, 4]
+    rbm = isg.RBM().fit(isg.monte_carlo(ham, T, 10_000, seed=0), steps=150, seed=0)
+    samples, truth = rbm.sample(3000, seed=0), isg.exact(ham, T).energy.value
+    energy = isg.measure(samples).energy
+    assert (abs(energy.value - truth) + 2 * energy.error < 0.02 * abs(truth)).all()
+    assert samples.diagnostics[1]["method"] == "gibbs+wolff"
+
+
 def test_separate_machines_in_one_batch():
     ham, T = isg.chain(5), [1, 3, 3]
     machines = isg.RBM(6).fit_each(isg.exact_samples(ham, T, 20_000, seed=0), steps=1000, k=5, seed=0)
