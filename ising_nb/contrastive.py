@@ -91,12 +91,7 @@ class Contrastive(Learner):
         )
 
     def _conditioned(self) -> Machine:
-        own = self.machine
-        return (
-            own
-            if self.labels is None
-            else Machine(own.weight, own.visible_bias, own.hidden_bias + self.labels, own.inputs)
-        )
+        return self.machine if self.labels is None else self.machine.clamped(self.labels)
 
     def _batch(self, rows: int) -> torch.Tensor:
         draws = torch.randint(2**62, (len(self.data), rows), generator=self.generator, device=self.device)

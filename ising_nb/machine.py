@@ -6,7 +6,7 @@
 __all__ = ['Machine']
 
 # %% ../nbs/40_machine.ipynb #70e75a19
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -60,6 +60,10 @@ class Machine:
 
     def visible_input(self, hidden: torch.Tensor) -> torch.Tensor:
         return self.to_visible(hidden).add_(self.visible_bias[..., None, :])
+
+    def clamped(self, label_weight: torch.Tensor) -> "Machine":
+        "The machine with a label unit held on, which adds its weights to the hidden biases."
+        return replace(self, hidden_bias=self.hidden_bias + label_weight)
 
     def energy(self, visible: torch.Tensor, hidden: torch.Tensor) -> torch.Tensor:
         return -(visible * self.visible_bias[..., None, :]).sum(-1) - (hidden * self.hidden_input(visible)).sum(-1)

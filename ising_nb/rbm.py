@@ -102,11 +102,7 @@ class RBM(StackedRBM):
         if known is None:
             raise ValueError("This RBM learned from samples with no temperature. Leave T out.")
         label = known.index(T, beta)
-        return (
-            Machine(own.weight, own.visible_bias, own.hidden_bias + self.label_weight[label], own.inputs)
-            if self.labelled
-            else own
-        )
+        return own.clamped(self.label_weight[label]) if self.labelled else own
 
     def _of_visible(self, function: Callable[[torch.Tensor], torch.Tensor], spins: Any) -> torch.Tensor:
         n, batch = self.system["n"], max(16, _UNITS_AT_ONCE // (self.system["n"] + self.system["hidden"]))

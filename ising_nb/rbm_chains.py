@@ -75,7 +75,10 @@ class GibbsChains(Replicas):
 
     def read(self, out: Array) -> None:
         self._turn_over()
-        out[:] = (2 * self.visible[0, : len(out)] - 1).to(torch.int8).cpu().numpy()
+        out[:] = self._spins()[: len(out)]
+
+    def _spins(self) -> Array:
+        return (2 * self.visible[0] - 1).to(torch.int8).cpu().numpy()
 
     def energies(self) -> Array:
         return self.joint_energies.double().cpu().numpy()
@@ -113,9 +116,6 @@ class CorrectedClusters(GibbsChains):
         self.wolff = ClusterSweep(pairwise, 1.0, True, count, pack(self._spins())[0], self.states[0])
         self.step_ns = (_GIBBS_PER_CLUSTER + 6) * self.step_ns + len(self.states) * self.wolff.sweep_ns
 
-    def _spins(self) -> Array:
-        return (2 * self.visible[0] - 1).to(torch.int8).numpy()
-
     def advance(self, steps: int) -> None:
         for _ in range(steps):
             super().advance(_GIBBS_PER_CLUSTER)
@@ -131,7 +131,7 @@ class CorrectedClusters(GibbsChains):
             self.visible = torch.where(accepted[:, None], both[1], both[0])[None]
 
 # %% ../nbs/42_rbm_chains.ipynb #7c5a7e93
-_GIBBS_STRIDE, _TEMPERING_JOINS = 32, 100_000
+_GIBBS_STRIDE, _TEMPERING_JOINS = 8, 100_000
 
 
 def sample_machine(machine: Machine, schedule: Schedule, rng: np.random.Generator, where: str) -> dict[str, Any]:
@@ -154,7 +154,7 @@ def sample_machine(machine: Machine, schedule: Schedule, rng: np.random.Generato
     candidates = [
         Candidate(
             lambda count: GibbsChains(machine, order, [1.0], count, rng),
-            longest_stride=_GIBBS_STRIDE / 4 if clustered else math.inf,
+            longest_stride=_GIBBS_STRIDE if clustered else math.inf,
         ),
         *[Candidate(clusters, _TEMPERING_JOINS)] * clustered,
         Candidate(lambda count: Tempering(GibbsChains(machine, order, ladder(), count, rng), rng), _TEMPERING_JOINS),

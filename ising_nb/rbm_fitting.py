@@ -112,8 +112,7 @@ class _Fit(Contrastive):
 
         flips = [all(flips) and hidden % 2 == 0] if labelled else flips
         mean_spin = np.stack([part.spins.mean(0) for part in parts])
-        independent = np.arctanh(0.99 * (mean_spin.mean(0, keepdims=True) if labelled else mean_spin))
-        self.fields = independent
+        self.fields = np.arctanh(0.99 * (mean_spin.mean(0, keepdims=True) if labelled else mean_spin))
         for index, informed_weights in enumerate(self.weights):
             if informed_weights is not None:
                 self.fields[index] = np.mean([each.fields for each in found], 0) if labelled else found[index].fields
