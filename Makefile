@@ -27,7 +27,7 @@ export: .venv/dev
 	.venv/bin/nbdev_clean
 	.venv/bin/nbdev_export
 
-# Rerun notebooks and store their outputs: make outputs NB="nbs/52_van.ipynb"
+# Rerun notebooks and store their outputs: make outputs NB="nbs/54_van.ipynb"
 outputs: .venv/dev
 	.venv/bin/python tools/run_notebooks.py $(or $(NB),$(wildcard nbs/[0-8]*.ipynb) nbs/index.ipynb)
 

@@ -1,7 +1,10 @@
 """Generative modelling of spin systems, checked against exact answers."""
 
+from ising_nb.classifier import Classifier
 from ising_nb.closed_forms import SQUARE_TC, TRIANGULAR_TC
 from ising_nb.comparison import Comparison, compare
+from ising_nb.confusion import Confusion, best_confusion
+from ising_nb.cvae import CVAE
 from ising_nb.errors import autocorrelation_time
 from ising_nb.estimate import Estimate
 from ising_nb.exact_methods import exact, exact_lattice, exact_moments, exact_probabilities, exact_samples
@@ -24,7 +27,10 @@ from ising_nb.van import VAN
 
 __version__ = "0.1.0"
 __all__ = [
+    "CVAE",
+    "Classifier",
     "Comparison",
+    "Confusion",
     "ConvergenceError",
     "Estimate",
     "Hamiltonian",
@@ -39,6 +45,7 @@ __all__ = [
     "VAN",
     "all_states",
     "autocorrelation_time",
+    "best_confusion",
     "chain",
     "compare",
     "cross_entropy",

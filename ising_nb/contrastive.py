@@ -10,8 +10,10 @@ from dataclasses import dataclass
 
 import torch
 
+from .descent import Batches, rise_and_fall
 from .gibbs import Gibbs, fastest_gibbs
 from .machine import Machine
+from .replays import Optimiser, Replayed
 from .samples import Samples
 from .training import Learner
 
@@ -65,14 +67,15 @@ class Contrastive(Learner):
 
     def __init__(self, parts: list[Samples], recipe: Recipe, ties: Ties, device: torch.device) -> None:
         self.recipe, self.ties, self.steps, self.device = recipe, ties, recipe.steps, device
-        self.data = [torch.from_numpy(part.spins > 0).to(device) for part in parts]
-        self.n = parts[0].n_spins
+        self.batches, self.parts, self.n = Batches(parts, device), parts, parts[0].n_spins
 
     def start(self, machine: Machine, label_weight: torch.Tensor | None) -> None:
         "Train these tensors in place. They have a leading axis, and `label_weight` has a row for each label."
         self.machine, self.labels, recipe = machine, label_weight, self.recipe
         self.free = machine.weight.new_tensor([not each for each in self.ties.flip])[:, None]
-        means = torch.stack([each[:: 1 + len(each) // 10_000].float().mean(0) for each in self.data])
+        means = torch.stack(
+            [self.free.new_tensor((part.spins[:: 1 + len(part) // 10_000] > 0).mean(0)) for part in self.parts]
+        )
         means = self._tied(means.mean(0, keepdim=True) if len(machine.weight) == 1 else means)
         visible_centre = (0.5 + self.free * (means - 0.5))[:, None] * (not recipe.plain)
         self.centres = visible_centre, torch.full_like(machine.hidden_bias[:, None], 0.5 * (not recipe.plain))
@@ -81,11 +84,13 @@ class Contrastive(Learner):
         ]
         self.centred *= self.free
         self.trained = [machine.weight, self.centred, *([] if label_weight is None else [label_weight])]
-        kind = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.SGD
-        self.optimiser = kind(self.trained, recipe.rate, fused=True)
+        self.optimiser, self.replayed = (
+            Optimiser(self.trained, recipe.optimizer),
+            Replayed(self._update, self.generator),
+        )
         self.gibbs = fastest_gibbs(self._conditioned(), self.generator)
         self.chains = (
-            self.gibbs.coins(means.new_zeros(len(self.data), recipe.chains, self.n))
+            self.gibbs.coins(means.new_zeros(len(self.parts), recipe.chains, self.n))
             if recipe.plain
             else self._batch(recipe.chains)
         )
@@ -94,10 +99,7 @@ class Contrastive(Learner):
         return self.machine if self.labels is None else self.machine.clamped(self.labels)
 
     def _batch(self, rows: int) -> torch.Tensor:
-        draws = torch.randint(2**62, (len(self.data), rows), generator=self.generator, device=self.device)
-        return torch.stack(
-            [each.index_select(0, row % len(each)) for each, row in zip(self.data, draws, strict=True)]
-        ).float()
+        return self.batches.draw(rows, self.generator)
 
     def _tied(self, values: torch.Tensor, mirror_sign: int = 0) -> torch.Tensor:
         "The nearest values that obey the ties, for axes (machine, unit, ...)."
@@ -111,25 +113,25 @@ class Contrastive(Learner):
         return values.contiguous()
 
     def step(self, index: int) -> None:
+        ramp = 1 if self.recipe.plain else rise_and_fall(index, self.steps)
+        self.optimiser.rate.fill_(self.recipe.rate * ramp)
+        self.replayed()
+
+    def _update(self) -> None:
         recipe, own, machine = self.recipe, self.machine, self._conditioned()
         self.batch = self._batch(recipe.batch_size)
         self.gibbs.use(machine)
-        self.chains = self.gibbs.run(self.chains if recipe.persistent else self.batch, recipe.k)[0]
+        self.chains.copy_(self.gibbs.run(self.chains if recipe.persistent else self.batch, recipe.k)[0])
         weight, visible, hidden = contrast(self.gibbs, self.batch, self.chains, None if recipe.plain else self.centres)
         biases = torch.cat([self._tied(visible), self._tied(hidden)], 1)
         gradients = [self._tied(weight, -1), biases]
         if self.labels is not None:
             gradients = [gradients[0], biases.sum(0, keepdim=True), self._tied(hidden, 1)]
-            gradients = [each / len(self.data) for each in gradients]
+            gradients = [each / len(self.parts) for each in gradients]
         if recipe.l1:
             gradients[0].add_(own.weight.sign(), alpha=recipe.l1)
         gradients[1] *= self.free
-        for tensor, gradient in zip(self.trained, gradients, strict=True):
-            tensor.grad = gradient
-        ramp = 1 if recipe.plain else min(1, (index + 1) / 50, (1.25 * (1 - index / self.steps)) ** 2)
-        self.optimiser.param_groups[0]["lr"] = recipe.rate * ramp
-        self.optimiser.step()
-        own.weight.grad = None
+        self.optimiser.step(gradients)
         own.visible_bias.copy_(self.centred[:, : self.n])
         own.hidden_bias.copy_(self.centred[:, self.n :])
         if not recipe.plain:

@@ -15,7 +15,7 @@ import torch
 from .machine import Machine
 from .packing import BLOCK, pack, pair_sums, signed, unpack
 from .real_updates import real_sweep
-from .runtime import Array, in_threads
+from .runtime import Array, in_threads, random_words
 from .simd import draw, exp, inlined, kernel, less, load, load_state, splat, store, uniform
 
 # %% ../nbs/41_gibbs.ipynb #4e1b0cfe
@@ -163,7 +163,7 @@ class Gibbs:
         return visible, self.machine.energy(visible, hidden)
 
     def _states(self, *shape: int) -> Array:
-        return torch.randint(-(2**63), 2**63 - 1, (*shape, 4, 4), generator=self.generator).numpy().view(np.uint64)
+        return random_words(self.generator, *shape, 4, 4)
 
 
 class _DenseGibbs(Gibbs):

@@ -15,6 +15,7 @@ import torch
 from scipy import sparse
 
 from .runtime import Array, as_array, check_count
+from .simd import kernel
 from .spins import read_shape, read_spins
 from .storage import Tree, storable
 
@@ -60,6 +61,17 @@ def _read_finite(name: str, values: Any, shapes: list[Any], expected: str) -> Ar
 # %% ../nbs/11_hamiltonian.ipynb #87528c9e
 TensorEnergy: TypeAlias = Callable[[torch.Tensor], torch.Tensor]
 _SPINS_AT_ONCE = 2**19
+
+
+@kernel
+def _bond_sums(sites: Array, pairs: Array, couplings: Array) -> Array:
+    "Σ J s_i s_j for each configuration, from int8 with axes (site, configuration)."
+    totals = np.zeros(sites.shape[1])
+    for bond in range(len(pairs)):
+        left, right, coupling = sites[pairs[bond, 0]], sites[pairs[bond, 1]], couplings[bond]
+        for k in range(len(totals)):
+            totals[k] += coupling if left[k] == right[k] else -coupling
+    return totals
 
 
 @storable
@@ -128,7 +140,10 @@ class Hamiltonian:
         couplings = torch.tensor(self.bonds[1], device=device)
 
         def sparse_energy(spins: torch.Tensor) -> torch.Tensor:
-            sites = torch.cat([spins.T, spins.new_ones(1, len(spins))]).contiguous()
+            sites = spins.new_ones(self.n + 1, len(spins), dtype=torch.int8)
+            sites[:-1] = spins.T
+            if device.type == "cpu":
+                return torch.from_numpy(self.offset - _bond_sums(sites.numpy(), *self.bonds))
             return self.offset - couplings @ (sites.index_select(0, left) * sites.index_select(0, right)).double()
 
         return sparse_energy
@@ -153,7 +168,7 @@ class Hamiltonian:
         return {"n": self.n, "shape": self.shape, "h": self.h, "offset": self.offset, **bonds, "function": function}
 
     @classmethod
-    def from_tree(cls, tree: Tree, ham: Any) -> "Hamiltonian":
+    def from_tree(cls, tree: Tree, ham: Any = None, **_: Any) -> "Hamiltonian":
         if tree["function"] is None:
             upper = sparse.csr_array((tree["couplings"], tuple(tree["pairs"].T)), shape=(tree["n"],) * 2)
             return cls(upper + upper.T, tree["h"], tree["offset"], tree["shape"])
@@ -191,5 +206,5 @@ def check_hamiltonian(ham: Any, pairwise_for: str | None = None) -> None:
     if pairwise_for and ham.function is not None:
         raise ValueError(
             f"{pairwise_for} needs pairwise couplings, and this Hamiltonian is an energy function. "
-            "It works with exact (by enumeration), monte_carlo (local updates and tempering), measure and compare."
+            "It works with exact (by enumeration), monte_carlo (local updates and tempering), VAN, measure and compare."
         )

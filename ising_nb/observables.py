@@ -17,9 +17,10 @@ from .errors import jackknife, warn_if_drifting
 from .estimate import Estimate
 from .hamiltonian import Hamiltonian
 from .runtime import Array, ReliabilityWarning
-from .samples import Samples, as_samples, effective_fraction
+from .samples import Samples, as_samples
 from .spins import Shape
 from .thermo import Thermo
+from .weights import doubt_about
 
 # %% ../nbs/17_observables.ipynb #3cf70294
 def _lattice_axes(shape: Shape, ham: Hamiltonian | None) -> tuple[dict[int, bool], Array]:
@@ -85,22 +86,6 @@ def _observables(means: Array, centre: dict[str, float], n: int, beta: float, re
     return np.concatenate([np.stack(scalars, -1), averages[..., 8:] - (m0 + m)[..., None] ** 2], -1)
 
 # %% ../nbs/17_observables.ipynb #a062ec06
-_FEWEST_EFFECTIVE = 30
-
-
-def _importance_weights(log_weights: Array) -> Array:
-    effective = effective_fraction(log_weights) * len(log_weights)
-    if effective < min(_FEWEST_EFFECTIVE, len(log_weights) / 2):
-        warnings.warn(
-            f"Only about {effective:.0f} of the {len(log_weights)} samples carry weight, "
-            "too few to trust the values or "
-            "their error bars. Train the model longer, or draw more samples.",
-            ReliabilityWarning,
-            stacklevel=4,
-        )
-    return np.asarray(np.exp(log_weights - log_weights.max()))
-
-
 def _measure_one(samples: Samples, reweight: bool) -> Thermo:
     spins, ham, (count, n) = samples.spins, samples.ham, samples.spins.shape
     beta = 1.0 if samples.beta is None else samples.beta
@@ -110,7 +95,10 @@ def _measure_one(samples: Samples, reweight: bool) -> Thermo:
     from_model = samples.log_prob is not None and ham is not None and samples.beta is not None
     log_q = samples.log_prob if from_model else np.zeros(count)
     log_weights = -beta * n * e - log_q if from_model and reweight else np.zeros(count)
-    weights = _importance_weights(log_weights)
+    weights, doubt = np.exp(log_weights - log_weights.max()), doubt_about(log_weights)
+    if doubt:
+        message = f"Reweighting failed, so the errors are given as infinite: {doubt}. Train the model longer."
+        warnings.warn(message, ReliabilityWarning, stacklevel=4)
     if samples.log_prob is None:
         warn_if_drifting("energy" if ham else "magnetisation", e if ham else m, samples.chain)
 
@@ -127,7 +115,9 @@ def _measure_one(samples: Samples, reweight: bool) -> Thermo:
     unseen = _columns(*flip, products[:1] - 4 / n, weights.mean(keepdims=True), log_q[:1] - math.log(count + 1))
     with np.errstate(invalid="ignore"):
         shift = abs(statistic(columns.mean(0) * count / (count + 1) + unseen[0] / count) - result.value)
-    result = Estimate(result.value, np.where(result.error > 1e-3 * shift, result.error, shift))
+    result = Estimate(
+        result.value, np.where(result.error > 1e-3 * shift, result.error, shift) + (np.inf if doubt else 0)
+    )
 
     has_T, has_ham = samples.beta is not None, ham is not None
     available = [from_model, has_ham, from_model, has_ham and has_T, True, has_T, True]

@@ -93,16 +93,8 @@ class RBM(StackedRBM):
 
     def _machine(self, T: Any, beta: Any) -> Machine:
         "A stack of one: the machine with its label clamped."
-        self.check_fitted()
-        own, known = self.stacked(), self.temperatures
-        if T is None and beta is None and self.labelled:
-            raise ValueError(f"This RBM has learned the temperatures {self.system['T'].tolist()}. Choose one with T=.")
-        if T is None and beta is None:
-            return own
-        if known is None:
-            raise ValueError("This RBM learned from samples with no temperature. Leave T out.")
-        label = known.index(T, beta)
-        return own.clamped(self.label_weight[label]) if self.labelled else own
+        label = self.label(T, beta)
+        return self.stacked().clamped(self.label_weight[label]) if self.labelled else self.stacked()
 
     def _of_visible(self, function: Callable[[torch.Tensor], torch.Tensor], spins: Any) -> torch.Tensor:
         n, batch = self.system["n"], max(16, _UNITS_AT_ONCE // (self.system["n"] + self.system["hidden"]))
@@ -187,7 +179,7 @@ class RBM(StackedRBM):
                     sample_machine(machine, schedule, rng, "in the RBM" + ("" if T is None else f" at T = {T:g}"))
                 )
                 continue
-            label = self.temperatures.index(T) if self.temperatures and self.labelled else 0
+            label = self.label(T, None)
             up = (
                 rng.random((schedule.n, system["n"]), np.float32)
                 < (1 + system["mean_spin"][label] * (start == "mean")) / 2

@@ -7,10 +7,8 @@ __all__ = ['StackedRBM', 'fit_stack']
 
 # %% ../nbs/44b_rbm_fitting.ipynb #b93a20a6
 import math
-import warnings
 from contextlib import nullcontext
 from dataclasses import asdict
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -19,22 +17,22 @@ import torch
 from .contrastive import Contrastive, Recipe, Ties
 from .estimate import Estimate
 from .machine import Machine
-from .monitors import watcher
+from .monitors import warn_if_unlike, watcher
 from .rbm_design import local_filters, near_couplings, star_weights
 from ising_nb.runtime import (
     Array,
     Device,
-    ReliabilityWarning,
     Seed,
     check_choice,
     check_count,
+    check_rate,
     pick_device,
     torch_generator,
     torch_on_one_thread,
 )
 from .samples import Samples, as_samples
 from .storage import FilePath, Tree
-from .symmetries import flip_symmetric, near_offsets, shifted_sites, translation_symmetric
+from .symmetries import flip_symmetric, translation_symmetric
 from .thermo import Temperatures
 from .training import Model, train
 
@@ -116,7 +114,7 @@ class _Fit(Contrastive):
         for index, informed_weights in enumerate(self.weights):
             if informed_weights is not None:
                 self.fields[index] = np.mean([each.fields for each in found], 0) if labelled else found[index].fields
-        self.model, self.kind_of_start, self.parts = model, start, parts
+        self.model, self.kind_of_start = model, start
         self.all_default = inferring and model.arguments["hidden"] is None and options["steps"] is None
         self.system = {
             "n": n,
@@ -166,34 +164,12 @@ class _Fit(Contrastive):
         self.gibbs.use(self._conditioned())
         before = self._batch(_REVIEWED_ROWS)
         after = self.gibbs.run(before, _REVIEWED_STEPS)[0]
+        advice = "Try more steps= or hidden= units. Interactions of three or more spins are especially hard for an RBM."
         for part, *pair in zip(self.parts, before, after, strict=True):
-            data, drifted = (_summaries((2 * each - 1).cpu().numpy().astype(np.int8), part) for each in pair)
-            for name, values in data.items():
-                change, rows = drifted[name].mean() - values.mean(), min(len(part), _REVIEWED_ROWS)
-                noise = math.sqrt((values.var() + drifted[name].var()) / rows)
-                if abs(change) > 4 * noise + 0.04 * max(abs(values.mean()), 0.25):
-                    warnings.warn(
-                        f"The RBM has not learned its data: the {name} is {values.mean():.3f} in the samples, and "
-                        f"{drifted[name].mean():.3f} in the machine. Try more steps= or hidden= units. "
-                        "Interactions of three or more spins are especially hard for an RBM.",
-                        ReliabilityWarning,
-                        stacklevel=5,
-                    )
-                    return
-
-
-def _summaries(spins: Array, like: Samples) -> dict[str, Array]:
-    "Numbers per configuration that a faithful machine leaves unchanged on average."
-    found = {"mean |m|": abs(spins.mean(1))} | (
-        {"energy per spin": like.ham.energy(spins) / like.n_spins} if like.ham else {}
-    )
-    if like.shape and len(like.shape) == 2:
-        right, below, across = (
-            spins.take(sites, 1) for sites in shifted_sites(like.shape, near_offsets(like.shape)[:3]).T
-        )
-        found |= {"mean product of a triangle": (spins * right * across).mean(1)}
-        found |= {"mean product of a plaquette": (spins * right * below * across).mean(1)}
-    return found
+            data, drifted = ((2 * each - 1).cpu().numpy().astype(np.int8) for each in pair)
+            like = Samples(data[: len(part)], part.ham, shape=part.shape, n_spins=self.n)
+            if warn_if_unlike(like, drifted[: len(part)], "RBM", advice):
+                return
 
 # %% ../nbs/44b_rbm_fitting.ipynb #83eb21bd
 def _recipe(options: Tree, n: int, hidden: int, local: bool, informed: bool) -> Recipe:
@@ -244,23 +220,15 @@ def fit_stack(
         )
     check_choice("optimizer", optimizer, ("adam", "sgd"))
     check_choice("start", start, ("data", "glorot", "wide"))
-    for name, value in (("rate", 1 if rate is None else rate), ("l1", l1)):
-        if not isinstance(value, Real) or not 0 <= value < math.inf:
-            raise ValueError(f"{name} is {value!r}; expected a finite number of at least 0.")
+    rate, l1 = check_rate("rate", rate), check_rate("l1", l1) or 0
     counts = {"steps": steps, "batch_size": batch_size, "k": k, "chains": chains}
     options: Tree = {name: None if each is None else check_count(name, each) for name, each in counts.items()}
     options |= {"persistent": persistent, "optimizer": optimizer, "rate": rate, "l1": l1, "plain": plain}
     samples = as_samples(samples).resampled()
     if separate and (samples.T is None or monitors or held_out is not None):
         raise ValueError("fit_each needs samples with a list of temperatures, and takes no monitors. Use fit instead.")
-    if (
-        not separate
-        and samples.temperatures
-        and any(len(samples.temperatures.matches(at)) > 1 for at in samples.temperatures)
-    ):
-        raise ValueError(
-            f"T is {samples.T.tolist()}; expected each temperature once. Join the repeats, or use fit_each."
-        )
+    if samples.temperatures and not separate:
+        samples.temperatures.distinct()
     watch, learner = (
         watcher(monitors, held_out, model, samples.n_spins, samples.temperatures),
         _Fit(model, samples, separate, start, options, device),

@@ -123,6 +123,18 @@ class Samples:
             raise ValueError("These samples have no temperatures to select from. Pass T= when making them.")
         return self.by_temperature()[self.temperatures.index(T, beta)]
 
+    @classmethod
+    def joined(cls, parts: Sequence["Samples"]) -> "Samples":
+        "Samples at a list of temperatures, from those of one system at each."
+        lists = {
+            name: [getattr(part, name) for part in parts] for name in ("spins", "T", "chain", "log_prob", "diagnostics")
+        }
+        return cls(ham=parts[0].ham, shape=parts[0].shape, n_spins=parts[0].n_spins, **lists)
+
+    def content(self) -> list[Any]:
+        "What a model learns from, by which a checkpoint knows its data."
+        return [self.T, self.shape, [part.spins for part in self.by_temperature()]]
+
     def only(self) -> "Samples":
         "The samples, if they have no more than one temperature."
         if len(self.by_temperature()) > 1:
@@ -185,7 +197,7 @@ class Samples:
         }
 
     @classmethod
-    def from_tree(cls, tree: Tree, ham: Any) -> "Samples":
+    def from_tree(cls, tree: Tree, **_: Any) -> "Samples":
         lists = {name: tree[name] for name in ("chain", "log_prob", "diagnostics")}
         lists["spins"] = [np.unpackbits(up, axis=1, count=tree["n_spins"]).view(np.int8) for up in tree["up"]]
         for spins in lists["spins"]:

@@ -24,7 +24,7 @@ import torch
 from .estimate import Estimate
 
 # %% ../nbs/05_storage.ipynb #c383e505
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Tree: TypeAlias = dict[str, Any]
 FilePath: TypeAlias = str | os.PathLike[str]
 _Class = TypeVar("_Class", bound=type)
@@ -93,17 +93,17 @@ def _write(group: Any, name: str, value: Any) -> None:
     node.attrs["kind"] = np.bytes_(kind)
 
 
-def _read(node: Any, ham: Any) -> Any:
+def _read(node: Any, handed: Tree) -> Any:
     kind = node.attrs["kind"].decode()
     if kind in _DATASETS:
         return _DATASETS[kind](node)
-    children = {name: _read(child, ham) for name, child in node.items()}
+    children = {name: _read(child, handed) for name, child in node.items()}
     if kind in ("list", "tuple", "pairs"):
         return {"list": list, "tuple": tuple, "pairs": dict}[kind](children[str(k)] for k in range(len(children)))
     if kind == "dict":
         return children
     cls = _CLASSES[kind]
-    return cls.from_tree(children, ham) if hasattr(cls, "from_tree") else cls(**children)
+    return cls.from_tree(children, **handed) if hasattr(cls, "from_tree") else cls(**children)
 
 
 _DATASETS: Tree = {
@@ -186,10 +186,10 @@ def _opened(path: Path) -> Iterator[Any]:
             raise ValueError(f"{path} is truncated or damaged ({error}). Restore it from a copy.") from error
 
 
-def read_file(path: FilePath, *names: str, ham: Any = None) -> list[Any]:
+def read_file(path: FilePath, *names: str, **handed: Any) -> list[Any]:
     "The root's children of these names, with `None` for one that is absent."
     with _opened(read_path(path)) as file:
-        return [_read(file[name], ham) if name in file else None for name in names]
+        return [_read(file[name], handed) if name in file else None for name in names]
 
 
 def save(obj: Any, path: FilePath) -> None:
@@ -200,6 +200,7 @@ def save(obj: Any, path: FilePath) -> None:
 def load(
     path: FilePath,
     ham: Any = None,  # the Hamiltonian, if it was made from an energy function
+    net: Any = None,  # a network like the one that a VAN was given; it is copied, not changed
 ) -> Any:
     "What `save` wrote, or the model in a checkpoint."
-    return read_file(path, "object", ham=ham)[0]
+    return read_file(path, "object", ham=ham, net=net)[0]

@@ -72,6 +72,12 @@ class Temperatures:
             raise ValueError(f"T = {wanted.T.tolist()} was asked for; expected exactly one of {self.T.tolist()}.")
         return int(found[0])
 
+    def distinct(self) -> "Temperatures":
+        "These temperatures, after checking that none is repeated."
+        if any(len(self.matches(at)) > 1 for at in self):
+            raise ValueError(f"T is {self.T.tolist()}; expected each temperature once. Join or drop the repeats.")
+        return self
+
     def stack(self, arrays: Sequence[Array]) -> Array:
         "One array from the array at each temperature."
         return np.stack(arrays) if self.is_list else arrays[0]

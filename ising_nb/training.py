@@ -28,6 +28,7 @@ from .samples import Samples
 from .spins import Shape, read_spins
 from .storage import FilePath, Tree, load, read_file, read_path, remove_partial_writes, storable, write_file
 from .style import panels, plain_text
+from .thermo import Temperatures
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,6 +85,7 @@ class Model(torch.nn.Module, ABC):
         self.arguments, self.history = arguments, History()
         self.settings: Tree = {}
         self.system: Tree = {}  # what the fit learned about, such as a lattice and its temperature
+        self.temperatures: Temperatures | None = None
 
     @abstractmethod
     def build(self, **system: Any) -> None:
@@ -97,26 +99,65 @@ class Model(torch.nn.Module, ABC):
         if not self.system:
             raise RuntimeError(f"This {type(self).__name__} has not been trained. Call fit first.")
 
+    def wanted(self, T: Any, beta: Any) -> Temperatures:
+        "The temperatures asked for, each of which the model must have learned. By default, all that it has."
+        self.check_fitted()
+        if self.temperatures is None:
+            raise ValueError(f"This {type(self).__name__} learned from samples with no temperature. Leave T out.")
+        asked = self.temperatures if T is None and beta is None else Temperatures.read(T, beta)
+        for at in asked:
+            self.temperatures.index(at)
+        return asked
+
+    def chosen(self, T: Any, beta: Any) -> Temperatures:
+        "The one temperature asked for, which may go unsaid if the model has learned no other."
+        if len(asked := self.wanted(T, beta)) > 1:
+            raise ValueError(
+                f"This {type(self).__name__} has learned the temperatures {asked.T.tolist()}. Choose one with T=."
+            )
+        return next(iter(asked))
+
+    def label(self, T: Any, beta: Any) -> int:
+        "The position of the chosen temperature among those learned; 0 for a model that knows of none."
+        self.check_fitted()
+        if self.temperatures is None and T is None and beta is None:
+            return 0
+        at = self.chosen(T, beta)
+        return self.wanted(None, None).index(at)
+
     def per_row(self, function: TensorEnergy, spins: Any, n: int, shape: Shape | None, batch: int) -> torch.Tensor:
         "`function` of configurations in any form, on the CPU: for each row, or for a single configuration."
-        spins = spins.only().spins if isinstance(spins, Samples) else spins
-        rows = read_spins(spins, n, shape)[0]
+        if isinstance(spins, Samples) and (spins.n_spins != n or (shape and spins.shape not in (None, shape))):
+            raise ValueError(
+                f"Got {spins}, but this {type(self).__name__} learned {'×'.join(map(str, shape or [n]))} spins. "
+                "Fit another for that system."
+            )
+        rows = spins.only().spins if isinstance(spins, Samples) else read_spins(spins, n, shape)[0]
         batches = (
             torch.tensor(rows[first : first + batch], device=self.device) for first in range(0, len(rows), batch)
         )
         values = torch.cat([function(each).cpu() for each in batches])
-        return values[0] if np.shape(spins) in ((n,), shape) else values
+        return values[0] if not isinstance(spins, Samples) and np.shape(spins) in ((n,), shape) else values
+
+    def unstored(self) -> Tree:
+        "What `load` may need to be handed."
+        return {"ham": self.system.get("ham")}
 
     def to_tree(self) -> Tree:
         parts = {name: getattr(self, name) for name in ("arguments", "system", "settings", "history")}
         return parts | {"weights": dict(self.state_dict())}
 
     @classmethod
-    def from_tree(cls, tree: Tree, ham: Any) -> Self:
+    def from_tree(cls, tree: Tree, **_: Any) -> Self:
         model = cls(**tree["arguments"])
         if tree["system"]:
             model.build(**tree["system"])
-        model.load_state_dict(tree["weights"], assign=True)
+        try:
+            model.load_state_dict(tree["weights"], assign=True)
+        except RuntimeError as error:
+            raise ValueError(
+                f"The stored weights do not fit the network. Pass the original as net=. {error}"
+            ) from error
         model.settings, model.history = tree["settings"], tree["history"]
         return model
 
@@ -186,7 +227,7 @@ class _Checkpoint:
         "Restore the model and the learner, and return the steps done."
         if not self.saved:
             return 0
-        stored = load(self.path, ham=self.model.system.get("ham"))
+        stored = load(self.path, **self.model.unstored())
         self.model.load_state_dict(stored.state_dict())
         self.model.settings, self.model.history = stored.settings, stored.history
         for name, state in self.saved.pop("learner").items():
@@ -293,3 +334,5 @@ def train(
             stop.model = model  # type: ignore[union-attr]
             stop.add_note("The model so far is this exception's .model: in a notebook, sys.last_value.model.")
             raise
+        finally:
+            model.requires_grad_(False)
