@@ -9,6 +9,7 @@ from ising_nb.errors import autocorrelation_time
 from ising_nb.estimate import Estimate
 from ising_nb.exact_methods import exact, exact_lattice, exact_moments, exact_probabilities, exact_samples
 from ising_nb.hamiltonian import Hamiltonian
+from ising_nb.inverse import infer_couplings
 from ising_nb.mean_fields import mean_field, mean_field_moments
 from ising_nb.monitors import cross_entropy, exact_kl, pseudo_log_likelihood, reconstruction_error
 from ising_nb.monte_carlo_methods import monte_carlo
@@ -58,6 +59,7 @@ __all__ = [
     "exact_probabilities",
     "exact_samples",
     "hopfield",
+    "infer_couplings",
     "load",
     "mean_field",
     "mean_field_moments",

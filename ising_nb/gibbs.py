@@ -154,9 +154,9 @@ class Gibbs:
     def coins(self, inputs: torch.Tensor) -> torch.Tensor:
         return torch.empty_like(inputs).uniform_(generator=self.generator).lt_(inputs.sigmoid())
 
-    def run(self, visible: torch.Tensor, steps: int, betas: Array | None = None) -> tuple[torch.Tensor, torch.Tensor]:
+    def run(self, visible: torch.Tensor, steps: int, betas: Any = None) -> tuple[torch.Tensor, torch.Tensor]:
         "The visible states after at least one step, and the energy of each with the hidden state that it came from."
-        beta = 1 if betas is None else visible.new_tensor(betas)[:, None, None]
+        beta = 1 if betas is None else torch.as_tensor(betas).to(visible)[:, None, None]
         for _ in range(steps):
             hidden = self.coins(beta * self.machine.hidden_input(visible))
             visible = self.coins(beta * self.machine.visible_input(hidden))
@@ -205,7 +205,7 @@ class _DenseGibbs(Gibbs):
             _multiply(tiles[k], words, out[k].numpy().T)
         return out
 
-    def run(self, visible: torch.Tensor, steps: int, betas: Array | None = None) -> tuple[torch.Tensor, torch.Tensor]:
+    def run(self, visible: torch.Tensor, steps: int, betas: Any = None) -> tuple[torch.Tensor, torch.Tensor]:
         (machines, chains, n), pieces = visible.shape, -(-visible.shape[1] // _CHAINS_PER_TASK)
         words, states, energies = (
             _packed(visible.numpy()),
@@ -246,7 +246,7 @@ class _LocalGibbs(Gibbs):
         self.fields = (torch.cat(fields, 2)[:, 0] / 2).detach().float().numpy()
         self.offsets = machine.energy(halves[..., self.hidden :], halves[..., : self.hidden]).detach().numpy()
 
-    def run(self, visible: torch.Tensor, steps: int, betas: Array | None = None) -> tuple[torch.Tensor, torch.Tensor]:
+    def run(self, visible: torch.Tensor, steps: int, betas: Any = None) -> tuple[torch.Tensor, torch.Tensor]:
         (machines, chains, _), blocks = visible.shape, -(-visible.shape[1] // BLOCK)
         spins, states = (2 * visible.to(torch.int8) - 1).contiguous().numpy(), self._states(machines, blocks)
         bits = np.stack([np.pad(pack(each), ((0, 0), (self.hidden, 0), (0, 0))) for each in spins])

@@ -25,6 +25,7 @@ from .hamiltonian import Hamiltonian
 from .machine import Machine
 from .packed_chains import PackedChains, Replicas
 from .packing import BLOCK, pack, unpack
+from .replays import Replayed
 from .runtime import Array, ConvergenceError, progress_bar, torch_generator
 from .samples import effective_fraction
 from .simd import random_states
@@ -33,6 +34,9 @@ from .tempering import Tempering, build_ladder
 from .tensor_chains import TensorProbes, starting_spins
 
 # %% ../nbs/42_rbm_chains.ipynb #e957cc67
+_REPLAYED_STEPS = 8
+
+
 class GibbsChains(Replicas):
     name = "gibbs"
 
@@ -48,13 +52,25 @@ class GibbsChains(Replicas):
             count if machine.inputs is None else max(count, BLOCK)
         )
         self.probe_ns = 300_000 + 10 * self.step_ns / len(betas)
+        self.beta = start.new_empty(len(betas), dtype=torch.float64)
+        self.replayed = Replayed(lambda: self._run(_REPLAYED_STEPS), self.gibbs.generator)
         self.move_to(betas)
 
     def move_to(self, betas: Sequence[float]) -> None:
         self.betas = np.array(betas)
+        self.beta.copy_(torch.from_numpy(self.betas))
+
+    def _run(self, steps: int) -> torch.Tensor:
+        visible, energies = self.gibbs.run(self.visible, steps, self.beta)
+        self.visible.copy_(visible)
+        return energies
 
     def advance(self, steps: int) -> None:
-        self.visible, self.joint_energies = self.gibbs.run(self.visible, steps, self.betas)
+        replays = steps // _REPLAYED_STEPS if self.visible.is_cuda else 0
+        for _ in range(replays):
+            self.joint_energies = self.replayed()
+        if rest := steps - replays * _REPLAYED_STEPS:
+            self.joint_energies = self._run(rest)
 
     def _turn_over(self) -> torch.Tensor:
         "Propose the global flip on the first rung, and return its free energies."

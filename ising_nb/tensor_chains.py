@@ -7,6 +7,7 @@ __all__ = ['starting_spins', 'TensorProbes', 'TensorChains']
 
 # %% ../nbs/25b_tensor_chains.ipynb #9a4ed9c8
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from .graphs import colour_classes, ordered_state
 from .hamiltonian import Hamiltonian
 from .mixing import random_probes
 from .packed_chains import Replicas
+from .replays import Replayed
 from .runtime import Array, torch_generator
 
 # %% ../nbs/25b_tensor_chains.ipynb #53be935f
@@ -60,24 +62,26 @@ class TensorChains(Replicas):
         self.spins = torch.cat([starting_spins(order, count, self.generator) for _ in betas]).T.contiguous()
         self.read_probes = TensorProbes(order, ham.flip_symmetric, rng)
         self.colours = [self._colour(sites) for sites in colour_classes(ham.J)] if ham.function is None else []
+        self.beta, self.replayed = self.spins.new_empty(self.spins.shape[1]), Replayed(self.sweep, self.generator)
         self.move_to(betas)
         calls, work = (len(self.colours), 10 * ham.n + ham.J.nnz) if self.colours else (ham.n, 3 * ham.n**2)
         self.step_ns = 100_000 * calls + work * self.spins.shape[1] * (1 if device.type == "cpu" else 0.01)
         self.probe_ns = self.step_ns
 
-    def _colour(self, sites: Array) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        "The sites, their rows of J and their fields."
-        rows, device = self.ham.J[sites].tocoo(), self.spins.device
-        where = np.array([rows.row, rows.col], int)
-        J = torch.sparse_coo_tensor(
-            torch.tensor(where), torch.tensor(rows.data).float(), rows.shape, check_invariants=True
-        )
-        J = J.to_dense() if rows.nnz > len(sites) * self.ham.n / 16 else J.coalesce()
-        return torch.tensor(sites, device=device), J.to(device), self.spins.new_tensor(self.ham.h[sites, None])
+    def _colour(self, sites: Array) -> tuple[torch.Tensor, Any, torch.Tensor]:
+        "The sites, their rows of J and their fields. Sparse rows are a table of neighbours and one of couplings."
+        rows, like = self.ham.J[sites], self.spins
+        real = np.arange(np.diff(rows.indptr).max()) < np.diff(rows.indptr)[:, None]
+        neighbours, couplings = np.zeros(real.shape, int), np.zeros(real.shape)
+        neighbours[real], couplings[real] = rows.indices, rows.data
+        dense = real.shape[1] > self.ham.n / 32
+        tables = torch.tensor(neighbours, device=like.device), like.new_tensor(couplings[:, None])
+        J = like.new_tensor(rows.toarray()) if dense else tables
+        return torch.tensor(sites, device=like.device), J, like.new_tensor(self.ham.h[sites, None])
 
     def move_to(self, betas: Sequence[float]) -> None:
         self.betas = np.array(betas)
-        self.beta = self.spins.new_tensor(self.betas.clip(None, 1e30)).repeat_interleave(self.count)
+        self.beta.copy_(torch.tensor(self.betas.clip(None, 1e30).repeat(self.count)))
 
     def _signs(self, cost: torch.Tensor, heat_bath: bool) -> torch.Tensor:
         "−1 where a flip that costs this much energy is accepted, and +1 elsewhere."
@@ -91,11 +95,19 @@ class TensorChains(Replicas):
         self.spins[sites] *= -signs
         return torch.where(signs < 0, proposed, energy)
 
+    def sweep(self) -> None:
+        for sites, J, fields in self.colours:
+            spins = self.spins[sites]
+            field = (J[1] @ self.spins[J[0]])[:, 0] if isinstance(J, tuple) else J @ self.spins
+            self.spins[sites] = spins * self._signs(2 * spins * (field + fields), self.name == "heatbath")
+
+    def run_sweeps(self, steps: int) -> None:
+        for _ in range(steps if self.colours else 0):
+            self.replayed()
+
     def advance(self, steps: int) -> None:
         heat_bath = self.name == "heatbath"
-        for sites, J, fields in self.colours * steps:
-            spins = self.spins[sites]
-            self.spins[sites] = spins * self._signs(2 * spins * (J @ self.spins + fields), heat_bath)
+        self.run_sweeps(steps)
         energy = self.energy(self.spins.T)
         for update in range(0 if self.colours else steps * self.ham.n):
             energy = self._propose(update % self.ham.n, energy, heat_bath)

@@ -17,7 +17,7 @@ from ..estimate import Estimate
 from ..exact_methods import exact_samples
 from ..monte_carlo_methods import monte_carlo
 from ..observables import measure
-from .scales import run_experiment, scale
+from .scales import most_steps, run_experiment, scale
 from ..rbm import RBM
 from ..runtime import ConvergenceError
 from ..spins import all_states
@@ -76,7 +76,11 @@ def lattice(
 def run(executor: Any = None) -> "dict[str, pd.DataFrame]":
     "The table behind each figure, at the current scale."
     smoke, paper = scale() == "smoke", scale() == "paper"
-    steps = {"published": PUBLISHED_STEPS if paper else 40_000, "default": None, "random start": None}
+    steps = {
+        "published": min(PUBLISHED_STEPS, most_steps()) if paper else 40_000,
+        "default": None,
+        "random start": None,
+    }
     main, curve = "published" if paper else "default", np.linspace(1, 3.54, 3 if smoke else 21).tolist()
     few, many = ([4, 16], [4, 16]) if smoke else ([4, 16, 64], [4, 8, 16, 32, 64])
 
