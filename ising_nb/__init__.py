@@ -1,9 +1,11 @@
 """Generative modelling of spin systems, checked against exact answers."""
 
+from ising_nb.averages import Overlap, average, overlap
 from ising_nb.classifier import Classifier
 from ising_nb.closed_forms import SQUARE_TC, TRIANGULAR_TC
 from ising_nb.comparison import Comparison, compare
 from ising_nb.confusion import Confusion, best_confusion
+from ising_nb.coupling_files import read_couplings
 from ising_nb.cvae import CVAE
 from ising_nb.errors import autocorrelation_time
 from ising_nb.estimate import Estimate
@@ -17,6 +19,7 @@ from ising_nb.neighbours import neighbour_kl
 from ising_nb.observables import measure
 from ising_nb.rbm import RBM
 from ising_nb.runtime import ConvergenceError, ReliabilityWarning
+from ising_nb.sample_files import read_samples
 from ising_nb.samples import Samples
 from ising_nb.spins import all_states
 from ising_nb.storage import load, save
@@ -37,6 +40,7 @@ __all__ = [
     "Hamiltonian",
     "History",
     "Moments",
+    "Overlap",
     "RBM",
     "ReliabilityWarning",
     "SQUARE_TC",
@@ -46,6 +50,7 @@ __all__ = [
     "VAN",
     "all_states",
     "autocorrelation_time",
+    "average",
     "best_confusion",
     "chain",
     "compare",
@@ -66,7 +71,10 @@ __all__ = [
     "measure",
     "monte_carlo",
     "neighbour_kl",
+    "overlap",
     "pseudo_log_likelihood",
+    "read_couplings",
+    "read_samples",
     "reconstruction_error",
     "save",
     "sk",

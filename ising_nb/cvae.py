@@ -42,7 +42,7 @@ class _Fit(Descent):
         if self.local:
             self.system |= design(samples)
             usual = {
-                "steps": 3000,
+                "steps": 3000 if samples.n_spins <= 256 else 6000,
                 "batch_size": max(16, _ROWS_PER_STEP // len(self.parts)),
                 "rate": 0.01,
                 "decay": True,

@@ -51,7 +51,8 @@ def design_net(ham: Hamiltonian, hidden: int | None) -> FrontierNet:
     for width in (48, 32, 24) if ham.n <= _MOST_SPINS and most_coupled < 1000 else ():
         wiring = _wiring(ham, width)
         groups, slots = wiring.groups.max() + 1, wiring.inputs.shape[1] + 1
-        choices = (7, 3) if groups < ham.n else (15, 11, 7, 3) if ham.function or is_frustrated(ham) else (11, 7, 3)
+        lean = groups < ham.n or wiring.factors is not None  # shared weights and bond inputs do more with fewer units
+        choices = (7, 3) if lean else (15, 11, 7, 3) if ham.function or is_frustrated(ham) else (11, 7, 3)
         units = hidden or next((each for each in choices if groups * (each + 1) * slots <= _USUAL_WEIGHTS), 3)
         needed = 8 * groups * ((units + 1) * slots) ** 2
         if needed <= _MOST_BYTES / (1 if width == 24 else 4):

@@ -18,7 +18,7 @@ from .vae_nets import Autoencoder, noise_like, normal_log_prob
 from .wiring import Wiring, coarse_to_fine, staged
 
 # %% ../nbs/56b_local_vae.ipynb #571200fd
-_REACH, _SHARED_INPUTS, _OWN_INPUTS, _MOST_UNSHARED = 6, 16, 24, 4096
+_REACH, _INPUTS, _MOST_UNSHARED = 9, 24, 4096
 
 
 def _best_predictors(parts: list[Samples]) -> Wiring:
@@ -28,7 +28,7 @@ def _best_predictors(parts: list[Samples]) -> Wiring:
         covariance = (spins.T @ spins / len(spins)).double() + (1e-3 + n / len(spins) / 10) * torch.eye(n)
         factor = torch.linalg.cholesky(covariance)
         strength = strength + torch.linalg.solve_triangular(factor, torch.eye(n).double(), upper=False) ** 2
-    best = (strength + 1).tril(-1).topk(min(n, _OWN_INPUTS))
+    best = (strength + 1).tril(-1).topk(min(n, _INPUTS))
     return staged(np.arange(n), torch.where(best.values > 0, best.indices, n + 1).numpy(), np.arange(n))
 
 
@@ -42,7 +42,7 @@ def design(samples: Samples) -> Tree:
             f"{_MOST_UNSHARED:,}. Give them their lattice shape, use more of them, or use RBM."
         )
     if translation and samples.shape:
-        wiring = coarse_to_fine(samples.shape, True, _SHARED_INPUTS * max(1, len(samples.shape) - 1), reach=_REACH)
+        wiring = coarse_to_fine(samples.shape, True, _INPUTS, reach=_REACH)
     else:
         wiring = _best_predictors(parts)
     tables = {"order": wiring.order, "inputs": wiring.inputs, "groups": wiring.groups}

@@ -55,6 +55,11 @@ class Scores:
         scores = torch.cat([first.flatten(1, 2), hidden * deviation], 1)
         return scores @ scores.mT / len(sample)
 
+    def invert(self, blocks: torch.Tensor) -> None:
+        "Replace each block by the lower triangular R for which RᵀR is its inverse."
+        identity = torch.eye(blocks.shape[1], dtype=blocks.dtype, device=blocks.device)
+        blocks.copy_(torch.linalg.solve_triangular(torch.linalg.cholesky_ex(blocks).L, identity, upper=False))
+
     def precondition(self, roots: torch.Tensor, gradients: torch.Tensor) -> torch.Tensor:
         "RᵀRg for each group."
         return (gradients[:, None] @ roots.mT @ roots)[:, 0]
@@ -79,6 +84,12 @@ class KernelScores(Scores):
     def fisher(self, drawn: Drawn, chunk: slice) -> torch.Tensor:
         out = drawn.spins.new_zeros(len(self.members[chunk]), *[self.net.weights.shape[1]] * 2)
         return self._run(add_fisher, drawn, len(drawn.log_q) + -len(drawn.log_q) % LANES, chunk, out)
+
+    def invert(self, blocks: torch.Tensor) -> None:
+        from scipy.linalg import lapack  # slow to import; unlike torch, it can invert a triangle in place
+
+        for block in blocks.numpy():
+            lapack.strtri(lapack.spotrf(block.T, overwrite_a=True)[0], overwrite_c=True)
 
     def precondition(self, roots: torch.Tensor, gradients: torch.Tensor) -> torch.Tensor:
         arrays, firsts = (roots.numpy(), gradients.numpy()), range(0, len(roots), 16)
@@ -105,17 +116,10 @@ class NaturalGradient:
         self._invert()
 
     def _invert(self) -> None:
-        chunks = list(self.net.chunks(len(self.fisher), self.fisher.shape[1] ** 2))
-
-        def invert(index: int) -> None:
-            damped = self.fisher[chunks[index]].clone()
-            diagonal = damped.diagonal(dim1=1, dim2=2)
-            diagonal += _DAMPING + 1e-5 * diagonal.sum(1, keepdim=True)  # the second term outweighs rounding
-            identity = torch.eye(damped.shape[1], dtype=damped.dtype, device=damped.device)
-            factor = torch.linalg.cholesky_ex(damped).L
-            self.roots[chunks[index]] = torch.linalg.solve_triangular(factor, identity, upper=False)
-
-        in_threads(invert, len(chunks), 0 if self.fisher.is_cuda else 1e6)
+        self.roots.copy_(self.fisher)
+        diagonal = self.roots.diagonal(dim1=1, dim2=2)
+        diagonal += _DAMPING + 1e-5 * diagonal.sum(1, keepdim=True)  # the second term outweighs rounding
+        self.scores.invert(self.roots)
 
     def step(self, drawn: Drawn, cost: torch.Tensor, rate: float | torch.Tensor) -> None:
         advantage = ((cost - cost.mean()) / (len(cost) - 1)).float()

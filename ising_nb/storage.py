@@ -174,7 +174,7 @@ def _opened(path: Path) -> Iterator[Any]:
                 if not np.array_equal(file.attrs.get("format", b""), b"ising_nb"):
                     raise ValueError(
                         f"{path} is an HDF5 file that ising_nb.save did not write. "
-                        "Read it with h5py, and pass its arrays to Samples or Hamiltonian."
+                        "Open it with read_samples or read_couplings."
                     )
                 if (version := file.attrs["version"]) > FORMAT_VERSION:
                     raise ValueError(

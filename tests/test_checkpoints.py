@@ -19,7 +19,11 @@ def fit(kind, **options):
     options = {"steps": 300, "seed": 0} | options
     if kind == "van":
         return isg.VAN(HAM).fit(2.5, **options)
+    if kind == "curve":
+        return isg.VAN(HAM, "made").fit([4, 2.5], check=False, batch_size=64, **options | {"steps": 100})
     data = isg.exact_samples(HAM, [2.5, 4], 500, seed=0)
+    if kind in ("cvae", "classifier"):
+        return (isg.CVAE() if kind == "cvae" else isg.Classifier()).fit(data, **options)
     if kind == "separate":
         return torch.nn.ModuleList(isg.RBM(6).fit_each(data, **options))
     return isg.RBM(6 if kind == "dense" else None).fit(data, persistent=True, **options)
@@ -74,7 +78,7 @@ def interrupt_at(monkeypatch, record):
     monkeypatch.setattr(isg.History, "add", add_then_interrupt)
 
 
-@pytest.mark.parametrize("kind", ["van", "local", "separate"])
+@pytest.mark.parametrize("kind", ["van", "curve", "local", "separate", "cvae", "classifier"])
 def test_an_interrupted_fit_resumes_exactly(kind, tmp_path, monkeypatch):
     unbroken = fit(kind)
     interrupt_at(monkeypatch, 12)

@@ -43,9 +43,13 @@ def test_bad_temperatures(call, T):
         (lambda: isg.exact(isg.sk(40, seed=0), 1), "too many to enumerate.*monte_carlo"),
         (lambda: isg.exact(HAM, 1, beta=1), "Both"),
         (lambda: isg.monte_carlo(HAM, 2, method="glauber"), "expected one of"),
-        (lambda: isg.VAN(isg.square(128)), "the limit is 4 GB.*monte_carlo"),
-        (lambda: isg.VAN(HAM).fit([1, 2]), "one temperature"),
-        (lambda: isg.VAN(isg.Hamiltonian.from_function(lambda s: s.sum(1), 4)), "pairwise"),
+        (lambda: isg.VAN(isg.square(300)), "the limit is 4 GB.*monte_carlo"),
+        (lambda: isg.VAN(HAM).fit([1, 1]), "each temperature once"),
+        (lambda: isg.VAN(isg.chain(4), "pixelcnn"), "two dimensions"),
+        (lambda: isg.mean_field(isg.Hamiltonian.from_function(lambda s: s.sum(1), 4), 1), "pairwise.*VAN"),
+        (lambda: isg.Classifier().fit(np.ones((5, 4))), "two or more temperatures"),
+        (lambda: isg.CVAE("convolutional").fit(np.ones((5, 4))), "two dimensions"),
+        (lambda: isg.infer_couplings(moments=0.5 * np.eye(3)), "covariance"),
         (lambda: isg.compare(), "named samples"),
     ],
 )
@@ -54,7 +58,7 @@ def test_bad_input(call, message):
         call()
 
 
-@pytest.mark.parametrize("model", [isg.RBM(), isg.VAN(HAM)])
+@pytest.mark.parametrize("model", [isg.RBM(), isg.VAN(HAM), isg.CVAE()])
 def test_an_untrained_model_says_so(model):
     with pytest.raises(RuntimeError, match="Call fit first"):
         model.sample(10)
@@ -68,6 +72,8 @@ def test_seeds_repeat_and_leave_the_global_generators_alone():
     def run(seed):
         data = isg.monte_carlo(HAM, 3, 500, seed=seed)
         models = isg.RBM().fit(data, steps=20, seed=seed), isg.VAN(HAM).fit(3, steps=100, seed=seed)
+        models += (isg.VAN(HAM, "made").fit(3, steps=5, seed=seed, check=False), isg.CVAE().fit(data, 5, seed=seed))
+        models += (isg.CVAE("convolutional", regularised=True).fit(data, 2, seed=seed),)
         return np.stack([data.spins, *(model.sample(500, seed=seed).spins for model in models)])
 
     before, first = global_generators(), run(0)

@@ -112,6 +112,23 @@ def test_version_1_files_open_whole():
         assert model.settings["seed"] == 0 and len(model.history) > 0
 
 
+def test_version_2_files_open_whole():
+    """Nor are these."""
+    folder, states = VERSION_1.with_name("version_2"), isg.all_states(9)
+    recorded, saved = np.load(folder / "recorded.npz"), isg.load(folder / "models.h5")
+    for name in ("frontier", "made", "pixelcnn"):
+        assert saved[name].log_prob(states, T=4).numpy() == pytest.approx(recorded[name], abs=1e-4)
+    assert saved["cvae"].encode(states, T=4).numpy() == pytest.approx(recorded["cvae"], abs=1e-4)
+    assert saved["classifier"].probabilities(states) == pytest.approx(recorded["classifier"], abs=1e-5)
+    assert saved["confusion"].shares.value.sum() == pytest.approx(2) and saved["overlap"].T.tolist() == [3, 4]
+
+
+@pytest.mark.parametrize("model", [isg.CVAE("dense", latent=3), isg.CVAE("convolutional", 3, regularised=True)])
+def test_published_autoencoders_come_back(model, tmp_path):
+    isg.save(model.fit(isg.monte_carlo(isg.square(4), 3, 50, seed=0), steps=3, device="cpu"), tmp_path / "cvae.h5")
+    assert np.array_equal(isg.load(tmp_path / "cvae.h5").sample(50, seed=0).spins, model.sample(50, seed=0).spins)
+
+
 def test_files_that_cannot_be_read(tmp_path):
     path = tmp_path / "file.h5"
     with pytest.raises(FileNotFoundError):

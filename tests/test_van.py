@@ -5,7 +5,7 @@ import pytest
 from helpers import assert_agrees, assert_follows, brute_force, wu_sk20
 
 import ising_nb as isg
-from ising_nb import van as van_module
+from ising_nb import annealing
 
 
 def test_published_sk_instance():
@@ -41,7 +41,7 @@ def test_all_42_ground_states_are_kept():
 
 def collapse(van):
     """Force the first spin up, and with it the whole of a cold magnet."""
-    van.net.first_layer[0, -1, -1] = 30
+    van.net.first_layer[van.net.groups[0], -1, 0] = 30
 
 
 def test_a_collapsed_network_is_detected():
@@ -54,9 +54,9 @@ def test_a_collapsed_network_is_detected():
 
 
 def test_a_fit_that_loses_a_valley_retries_and_then_fails(monkeypatch):
-    step = van_module._Annealing.step
-    monkeypatch.setattr(van_module, "_STEPS", 100)
-    monkeypatch.setattr(van_module._Annealing, "step", lambda self, index: (step(self, index), collapse(self.van)))
+    step = annealing.Natural.step
+    monkeypatch.setattr(annealing, "_STEPS", 100)
+    monkeypatch.setattr(annealing.Natural, "step", lambda self, index: (step(self, index), collapse(self.van)))
     van = isg.VAN(isg.square(4, h=0.03))
     with pytest.raises(isg.ConvergenceError, match="misses states"):
         van.fit(T=1, seed=0)
@@ -68,3 +68,45 @@ def test_a_fit_that_loses_a_valley_retries_and_then_fails(monkeypatch):
 def test_infinite_temperature():
     van = isg.VAN(isg.square(3)).fit(beta=0, steps=200, seed=0)
     assert van.variational(5000, seed=0).entropy.value == pytest.approx(np.log(2), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "ham", [isg.square((9, 10), J=-1), isg.square((6, 13), h=0.05, periodic=False), isg.triangular((7, 12), J=0.6)]
+)
+def test_shared_weights_on_awkward_lattices(ham):
+    van = isg.VAN(ham).fit(beta=0.35, steps=300, seed=0)
+    samples = van.sample(20_000, seed=0)
+    assert len(van.net.weights) < ham.n and samples.ess > 0.97
+    assert np.allclose(van.log_prob(samples), samples.log_prob, atol=1e-4)
+    for name, truth in isg.exact(ham, beta=0.35).known().items():
+        assert_agrees(getattr(isg.measure(samples), name), truth)
+
+
+def test_uneven_weights_give_no_finite_error():
+    van = isg.VAN(isg.square(12)).fit(beta=0.44, steps=2, seed=0, check=False)
+    with pytest.warns(isg.ReliabilityWarning, match="Reweighting failed"):
+        assert np.isinf(isg.measure(van.sample(5000, seed=0)).energy.error)
+    with pytest.raises(isg.ConvergenceError, match="would stick"):
+        van.mcmc(5000, seed=0)
+
+
+def test_neural_chains_correct_a_poor_network():
+    ham = isg.sk(6, seed=0, h=0.3)
+    van, p = isg.VAN(ham, "one_layer").fit(T=1, steps=100, seed=0, check=False), brute_force(ham, 1)[2]
+    assert isg.exact_kl(van, ham, 1) > 0.1
+    assert_follows(van.mcmc(320_000, seed=0).spins.reshape(-1, 20, 32, 6)[:, 0].reshape(-1, 6), p)
+
+
+def test_a_list_of_temperatures_must_be_chosen_from():
+    van = isg.VAN(isg.chain(4)).fit([3, 1], steps=100, seed=0)
+    assert van.sample(5).T.tolist() == [3, 1] and van.sample(5, T=1).T == 1
+    with pytest.raises(ValueError, match="Choose one with T="):
+        van.log_prob(np.ones(4))
+    with pytest.raises(ValueError, match="expected exactly one of"):
+        van.sample(5, T=2)
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_systems_with_nothing_to_learn(size):
+    ham = isg.chain(size, h=0.3, periodic=False)
+    assert isg.exact_kl(isg.VAN(ham).fit(1, steps=200, seed=0), ham, 1) < 1e-5

@@ -1,0 +1,179 @@
+"""Files as people save them read like clean ones, or say what is wrong."""
+
+import pickle
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+import ising_nb as isg
+
+HAM = isg.square((3, 4))
+ROWS = np.random.default_rng(0).choice([-1, 1], (10, 12))
+LABELS = np.array([2.5, 1.5, 2.5, 2.5, 1.5, 2.5, 2.5, 1.5, 2.5, 2.5])
+
+styles = st.fixed_dictionaries(
+    {
+        "separator": st.sampled_from([" ", "   ", ",", ", ", ";", "\t"]),
+        "end": st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
+        "start": st.sampled_from(["", "\ufeff", "Ising data, run 3\n", "\ufeff# saved today\n\n"]),
+        "form": st.sampled_from(["{:g}", "{:.6e}", "{:+.4E}"]),
+        "trailing": st.booleans(),
+    }
+)
+
+
+def write(path, rows, separator, end, start, form, trailing):
+    lines = (separator.join(form.format(x) for x in row) + separator * trailing for row in rows)
+    path.write_bytes((start + end.join(lines)).encode())
+    return path
+
+
+def assert_labelled(samples):
+    assert samples.T.tolist() == pytest.approx([1.5, 2.5])
+    assert all(np.array_equal(samples.at(T).spins, ROWS[T == LABELS]) for T in (1.5, 2.5))
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(style=styles, zero_one=st.booleans())
+def test_any_style_of_text(tmp_path_factory, style, zero_one):
+    path = tmp_path_factory.mktemp("text") / "DATA.TXT"
+    assert np.array_equal(isg.read_samples(write(path, (ROWS > 0) * 1 if zero_one else ROWS, **style)).spins, ROWS)
+    ham = isg.Hamiltonian(np.round(isg.sk(5, seed=0).J.toarray(), 3), h=[0.5, 0, 0, 0, -0.25])
+    assert isg.read_couplings(write(path, ham.J.toarray(), **style)) == isg.Hamiltonian(ham.J)
+    edges = [(i + 1, 1 + (i if j == 5 else j), w) for (i, j), w in zip(*ham.bonds, strict=True)]
+    assert isg.read_couplings(write(path, [(5, len(edges)), *edges], **style), "ising") == ham
+
+
+@pytest.mark.parametrize("options", [{}, {"index": False}, {"header": False}, {"sep": ";", "decimal": ","}])
+def test_tables_from_pandas(tmp_path, options):
+    path, J = tmp_path / "table.csv", isg.sk(4, seed=0).J.toarray()
+    pd.DataFrame(ROWS).to_csv(path, **options)
+    assert np.array_equal(isg.read_samples(path).spins, ROWS)
+    pd.DataFrame(ROWS).assign(Temp=LABELS).to_csv(path, **options)
+    assert_labelled(isg.read_samples(path, T=None if options.get("header", True) else "last column"))
+    pd.DataFrame(J).to_csv(path, **options)
+    assert np.array_equal(isg.read_couplings(path).J.toarray(), J)
+
+
+def test_spins_without_separators_and_lattice_blocks(tmp_path):
+    path = tmp_path / "spins.dat"
+    for down, up in ("01", "-+"):
+        path.write_text("\n".join("".join(np.where(row > 0, up, down)) for row in ROWS))
+        assert np.array_equal(isg.read_samples(path).spins, ROWS)
+    blocks = ROWS[:, :9].reshape(10, 3, 3)
+    path.write_text("\n\n".join("\n".join(" ".join(map(str, line)) for line in block) for block in blocks))
+    assert np.array_equal(isg.read_samples(path, shape=(3, 3)).spins, ROWS[:, :9])
+    with pytest.raises(ValueError, match="a line or a block"):
+        isg.read_samples(path)
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        ROWS > 0,
+        ROWS.reshape(10, 3, 4).astype(np.float32),
+        ROWS.reshape(10, 3, 4, 1),
+        ROWS.ravel(),
+        np.packbits(ROWS > 0),
+        np.packbits(ROWS > 0, axis=1),
+    ],
+)
+def test_arrays_of_any_form(tmp_path, array):
+    np.save(tmp_path / "spins.npy", array)
+    assert_labelled(isg.read_samples(tmp_path / "spins.npy", HAM, T=LABELS))
+
+
+def test_temperatures_in_containers(tmp_path):
+    path, cold, hot = tmp_path / "run.h5", ROWS[LABELS == 1.5], ROWS[LABELS == 2.5]
+    with h5py.File(path, "w") as file:
+        file["T_2.5/spins"], file["T_1.5/spins"], file["T_1.5/energies"] = hot, cold, np.arange(3.0)
+    assert_labelled(isg.read_samples(path))
+    with pytest.raises(ValueError, match="expected exactly one of"):
+        isg.read_samples(path, T=2)
+    with h5py.File(path, "w") as file:
+        file["a"], file["b"] = hot, cold
+        file["a"].attrs["beta"], file["b"].attrs["Temperature"] = 0.4, 1.5
+    assert_labelled(isg.read_samples(path))
+    np.savez(path := tmp_path / "run.npz", x=ROWS, y=1 / LABELS)
+    assert_labelled(isg.read_samples(path, beta="y"))
+    np.savez(path, T1=cold, T2=hot)
+    assert_labelled(isg.read_samples(path, T=[1.5, 2.5]))
+    with pytest.raises(ValueError, match="Pick one with key="):
+        isg.read_samples(path)
+    np.savez(path, spins=ROWS.reshape(2, 5, 12), temperatures=[1.0, 3.0])
+    assert np.array_equal(isg.read_samples(path).at(3).spins, ROWS[5:])
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("A pickle was opened.",)
+
+
+def test_pickles_are_never_opened(tmp_path):
+    (tmp_path / "a.dat").write_bytes(pickle.dumps(Trap()))
+    np.save(tmp_path / "b.npy", np.array([Trap()]))
+    np.savez(tmp_path / "c.npz", spins=np.array([Trap()]))
+    torch.save(Trap(), tmp_path / "d.pt")
+    for path in tmp_path.iterdir():
+        for read in (isg.read_samples, isg.read_couplings):
+            with pytest.raises(ValueError, match="holds a pickle.*convert"):
+                read(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "no rows"),
+        (b"1 -1 1\n" * 700 + b"1 -1\n", "line 701: it has 2 values"),
+        (b"1 -1 1\n1 2 1\n", "line 2: 2 is no spin"),
+        (b"1 -1 1\nrun two\n1 1 1\n", "line 2: in column 1, 'run' is not a number"),
+        ("1 -1 1\n".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_faulty_text_names_its_line(tmp_path, content, message):
+    (tmp_path / "spins.txt").write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        isg.read_samples(tmp_path / "spins.txt")
+
+
+def test_edge_lists(tmp_path):
+    def read(text, *arguments, **options):
+        (tmp_path / "edges").write_text(text)
+        return isg.read_couplings(tmp_path / "edges", *arguments, **options)
+
+    ring = isg.chain(4, J=-1)
+    assert read("4 4 \r\n1 2 1\r\n2 3 1\r\n3 4 1\r\n1 4 1\r\n", "maxcut") == ring
+    assert read("source,target\n0,1\n1,2\n2,3\n3,0\n", "MaxCut") == ring
+    assert read("1 2 -1\n2 3 -1\n3 4 -1\n4 1 -1\n", "ising", base=1) == ring
+    assert read("1 2 1\n", "ising", base=0).n == 3 and read("5 1\n1 2 1\n", "ising", base=1).n == 5
+    assert read("0 1 2\n1 0 2\n", "ising", repeats="same").J[0, 1] == 2
+    assert read("0 1 2\n1 0 3\n", "ising", repeats="add").J[0, 1] == 5
+    assert read("0 1 1e-3\n0 0.5\n1 -2\n", "ising").h.tolist() == [0.5, -2]
+    assert read("0 1 2\n1 0 3\n2 3 0\n").J[0, 2] == 2
+    assert read("# vartype=BINARY\n0 0 -1\n0 1 3\n", "dimod").energy(isg.all_states(2)).tolist() == [0, 0, -1, 2]
+    for text, options, message in [
+        ("5 1\n1 2 1\n", {}, "base=1 or base=0"),
+        ("0 1 2\n1 0 3\n", {"repeats": "same"}, "already on line 1"),
+        ("0 1 2\n", {"base": 1}, "line 1: a site lies outside"),
+        ("0 1 2\n1.5 2 1\n", {}, "line 2: expected two site numbers"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            read(text, "ising", **options)
+
+
+def test_matrices(tmp_path):
+    ham, Q = isg.sk(5, seed=0), np.random.default_rng(0).normal(size=(5, 5))
+    np.save(tmp_path / "upper.npy", np.triu(ham.J.toarray()))
+    sparse.save_npz(tmp_path / "sparse.npz", ham.J)
+    assert isg.read_couplings(tmp_path / "upper.npy") == isg.read_couplings(tmp_path / "sparse.npz") == ham
+    np.savetxt(tmp_path / "Q.txt", Q)
+    x = (isg.all_states(5) + 1) / 2
+    assert isg.read_couplings(tmp_path / "Q.txt", "qubo").energy(x) == pytest.approx(((x @ Q) * x).sum(1))
+    with pytest.raises(ValueError, match="expected a symmetric matrix"):
+        isg.read_couplings(tmp_path / "Q.txt", "ising")
