@@ -146,7 +146,8 @@ class Natural(Annealing):
         self.warm = 0.5 / (math.sqrt(squares) or 1)  # the β at which cooling turns from linear to geometric
         self.hard = self.targets[-1] > _COLD * self.warm and (ham.function is not None or is_frustrated(ham))
         weights, most = len(net.learned) * net.weights.shape[1], max(1, min(16, 2**20 // (net.n * (net.hidden + 2))))
-        batch_size = 512 * min(most, max(2, round(weights / 32 / 512)) * (2 if self.hard else 1))
+        blocks = max(2, round(weights / 32 / 512))
+        batch_size = 512 * min(most, max(2 * blocks, 8 * (ham.n > 32)) if self.hard else blocks)
         return {"steps": _STEPS * 3 // 2 if self.hard else _STEPS, "batch_size": batch_size, "rate": 0.06}
 
     def begin(self, seed: int) -> None:

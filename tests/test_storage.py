@@ -141,7 +141,7 @@ def test_files_that_cannot_be_read(tmp_path):
         isg.load(path)
     isg.save(HAM, path)
     with h5py.File(path, "a") as file:
-        file.attrs["version"] = 2
+        file.attrs["version"] = 99
     with pytest.raises(ValueError, match=r"newer format.*Upgrade"):
         isg.load(path)
 

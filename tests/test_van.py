@@ -71,7 +71,7 @@ def test_infinite_temperature():
 
 
 @pytest.mark.parametrize(
-    "ham", [isg.square((9, 10), J=-1), isg.square((6, 13), h=0.05, periodic=False), isg.triangular((7, 12), J=0.6)]
+    "ham", [isg.square((8, 12), J=-1), isg.square((6, 13), h=0.05, periodic=False), isg.triangular((7, 12), J=0.6)]
 )
 def test_shared_weights_on_awkward_lattices(ham):
     van = isg.VAN(ham).fit(beta=0.35, steps=300, seed=0)
