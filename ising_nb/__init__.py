@@ -29,7 +29,7 @@ from ising_nb.thermo import Moments, Thermo
 from ising_nb.training import History
 from ising_nb.van import VAN
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CVAE",
     "Classifier",

@@ -121,7 +121,7 @@ class Published(Annealing):
     def prepare(self, index: int, length: int, start: float, target: float) -> None:
         self.beta.fill_(target - (target - start) * 0.998 ** (10_000 * (index + 1) / length) * self.settings["anneal"])
 
-    @torch.enable_grad()  # type: ignore[no-untyped-call, untyped-decorator]
+    @torch.enable_grad()
     def update(self) -> torch.Tensor:
         loss, cost = reinforce_loss(
             self.van.net, lambda spins: self.beta * self.energy(spins), self.settings["batch_size"], self.generator
@@ -147,7 +147,9 @@ class Natural(Annealing):
         self.hard = self.targets[-1] > _COLD * self.warm and (ham.function is not None or is_frustrated(ham))
         weights, most = len(net.learned) * net.weights.shape[1], max(1, min(16, 2**20 // (net.n * (net.hidden + 2))))
         blocks = max(2, round(weights / 32 / 512))
-        batch_size = 512 * min(most, max(2 * blocks, 8 * (ham.n > 32)) if self.hard else blocks)
+        # In the cold, all that is left to learn is in rare excitations, so batches must be larger.
+        fewest = 8 * (ham.n > 32) if self.hard else 4 * (self.targets[-1] > _COLD / 2 * self.warm and ham.n > 128)
+        batch_size = 512 * min(most, max(blocks * (1 + self.hard), fewest))
         return {"steps": _STEPS * 3 // 2 if self.hard else _STEPS, "batch_size": batch_size, "rate": 0.06}
 
     def begin(self, seed: int) -> None:

@@ -8,6 +8,7 @@ __all__ = ['Classifier']
 # %% ../nbs/58b_classifier.ipynb #1edfec17
 import itertools
 import math
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -73,12 +74,12 @@ class _Score(nn.Module):
 
     def _products(self, up: Tensor) -> Tensor:
         sites = nn.functional.pad(2 * up.flatten(0, -2).T.to(torch.int8) - 1, (0, 0, 0, 1), value=1).contiguous()
-        products = math.prod(sites.index_select(0, factor.flatten()) for factor in self.terms.unbind(2))
-        return products.view(*self.terms.shape[:2], -1).sum(1, dtype=torch.float32).T.view(*up.shape[:-1], -1)  # type: ignore[attr-defined, no-any-return]
+        products = reduce(torch.mul, (sites.index_select(0, factor.flatten()) for factor in self.terms.unbind(2)))
+        return products.view(*self.terms.shape[:2], -1).sum(1, dtype=torch.float32).T.view(*up.shape[:-1], -1)
 
     def restart(self, up: Tensor, betas: Tensor) -> None:
-        "Start from the direction in which the products change with β, and the classifier that is best for a Gaussian score."
-        products = torch.cat([self._products(rows) for rows in up.split(64, 1)], 1)
+        "Start from the way that the products change with β, and the best classifier for a Gaussian score."
+        products = torch.cat([self._products(rows) for rows in torch.split(up, 64, 1)], 1)
         within, means = (products - products.mean(1, keepdim=True)).flatten(0, 1), products.mean(1)
         self.centre.copy_(means.mean(0))
         if self.summed:
@@ -194,7 +195,7 @@ class Classifier(Model):
         return self
 
     def probabilities(self, samples: Any) -> Any:
-        "With axes (configuration, learned temperature). Samples at a list of temperatures give a list, like their spins."
+        "With axes (configuration, learned temperature). Samples at a list of temperatures give a list."
         self.check_fitted()
         if isinstance(samples, Samples) and np.ndim(samples.T):
             return [self.probabilities(part) for part in samples.by_temperature()]

@@ -90,8 +90,8 @@ def _edge_terms(
     sites, weights, n = np.sort(edges.values[:, :2].astype(int), 1), edges.values[:, 2], n or edges.n
     if base is None and sites.size and sites.min() > 0 and sites.max() != n:
         raise ValueError(
-            f"In {file.path.name} the sites run from {sites.min()} to {sites.max()}, so the first could be site 1, or an "
-            "uncoupled site 0. Pass base=1 or base=0."
+            f"In {file.path.name} the sites run from {sites.min()} to {sites.max()}, so the first could be "
+            "site 1, or an uncoupled site 0. Pass base=1 or base=0."
         )
     sites = sites - (min(1, sites.min(initial=1)) if base is None else base)
     n = n or sites.max() + 1
@@ -105,8 +105,8 @@ def _edge_terms(
     if faulty.any():
         raise file.error(
             edges.lines[faulty.argmax()],
-            f"this pair was already on line {edges.lines[first[pair[faulty.argmax()]]].number}. Pass repeats='add' to sum "
-            "the weights, or repeats='same' if each bond is listed in both directions with one weight.",
+            f"this pair was already on line {edges.lines[first[pair[faulty.argmax()]]].number}. Pass "
+            "repeats='add' to sum the weights, or repeats='same' if each bond is listed in both directions.",
         )
     kept = ~again | (repeats == "add")
     return sparse.coo_array((weights[kept], tuple(sites[kept].T)), shape=(n, n))
@@ -180,7 +180,8 @@ def read_couplings(
     if convention is None:
         choices = "; ".join(f"{name!r} ({meaning})" for name, meaning in _CONVENTIONS.items())
         raise ValueError(
-            f"{file.path.name} is an edge list, whose signs differ between communities. Pass convention= one of {choices}."
+            f"{file.path.name} is an edge list, whose signs differ between communities. "
+            f"Pass convention= one of {choices}."
         )
     repeats, n = repeats or ("add" if convention == "qubo" else None), None if n is None else check_count("n", n)
     return _hamiltonian(_edge_terms(file, _read_edges(file, lines), base, n, repeats), convention, shape)

@@ -178,7 +178,7 @@ class CVAE(Model):
             raise ValueError(f"z has shape {tuple(z.shape)}; expected (rows, {self.net.latent}).")
         labels, spins = self._labels(T, beta), torch.empty(len(z), system["n"], dtype=torch.int8)
         batch = self._batch * (8 if self.arguments["net"] != "convolutional" else 1)
-        for rows, out in zip(z.split(batch), spins.split(batch), strict=True):
+        for rows, out in zip(torch.split(z, batch), torch.split(spins, batch), strict=True):
             out.copy_(self.net.generate(rows[None], labels, generator)[0].mul_(2).sub_(1))
         about = {"T": np.ravel(system["T"])[label], "shape": system["shape"], "n_spins": system["n"]}
         return Samples(spins.numpy(), system["ham"], chain=np.arange(len(z)), **about)
@@ -219,7 +219,7 @@ class CVAE(Model):
     def log_prob_bound(
         self, spins: Any, T: Any = None, *, beta: Any = None, draws: int = 100, seed: Seed = None
     ) -> torch.Tensor:
-        "An importance-weighted estimate of ln p for each configuration. On average it is too low, less so with more `draws`."
+        "An importance-weighted estimate of each ln p. On average it is too low, but less so with more `draws`."
         self.check_fitted()
         draws, generator = check_count("draws", draws), torch_generator(seed, self.device)
         return self._of_rows(lambda *batch: self.net.importance_bound(*batch, draws, generator), spins, T, beta, draws)

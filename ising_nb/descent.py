@@ -25,7 +25,7 @@ class Batches:
         self.counts = torch.tensor([[len(part)] for part in parts], device=device)
         self.firsts = self.counts.cumsum(0) - self.counts
         self.up = torch.empty(sum(map(len, parts)), parts[0].n_spins, dtype=torch.bool, device=device)
-        for rows, part in zip(self.up.split(list(map(len, parts))), parts, strict=True):
+        for rows, part in zip(torch.split(self.up, list(map(len, parts))), parts, strict=True):
             rows.copy_(torch.from_numpy(part.spins > 0))
 
     def draw(self, rows: int, generator: torch.Generator) -> torch.Tensor:
@@ -49,7 +49,8 @@ class Descent(Learner):
         checked = {
             name: (check_rate if name == "rate" else check_count)(name, x) for name, x in given.items() if x is not None
         }
-        self.model, self.device, self.settings = model, device, usual | checked | {"device": device.type}
+        self.settings: Tree = usual | checked | {"device": device.type}
+        self.model, self.device = model, device
         self.steps, self.batches = self.settings["steps"], Batches(samples.by_temperature(), device)
         self.progress = torch.zeros((), device=device)
 
@@ -69,7 +70,7 @@ class Descent(Learner):
 
     def _update(self) -> dict[str, torch.Tensor]:
         self.model.train()
-        with torch.enable_grad():  # type: ignore[no-untyped-call]
+        with torch.enable_grad():
             figures = self.losses(self.batches.draw(self.settings["batch_size"], self.generator))
             self.optimiser.minimise(figures["loss"])
         self.model.eval()

@@ -166,7 +166,8 @@ class FrontierNet(torch.nn.Module):
         count = len(drawn.log_q) + -len(drawn.log_q) % LANES
         firsts, log_q = range(0, count, _SAMPLES_PER_TASK), np.empty(count)
         states = random_words(generator, len(firsts), 64)
-        network, arrays = (self.weights.detach().numpy(), self.hidden, self.tables), [x.numpy() for x in drawn[:3]]
+        network = self.weights.detach().numpy(), self.hidden, self.tables
+        arrays = drawn.spins.numpy(), drawn.logits.numpy(), drawn.hidden.numpy()
         in_threads(
             lambda k: draw_columns(firsts[k], min(firsts[k] + firsts.step, count), *network, states[k], *arrays, log_q),
             len(firsts),

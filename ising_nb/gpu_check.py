@@ -34,7 +34,7 @@ from .observables import measure
 from .rbm import RBM
 from .runtime import pick_device
 from .spins import all_states, state_numbers
-from .storage import load
+from .storage import Tree, load
 from .systems import chain, cubic, edwards_anderson, sk, square, triangular
 from .van import VAN
 
@@ -67,7 +67,8 @@ def _enumeration(device: str) -> str:
 
 
 def _van(net: str, device: str, most_kl: float, **layers: Any) -> str:
-    ham, fit = triangular((3, 4), J=-1, h=0.1), {} if net == "frontier" else {"steps": 1000, "rate": 0.01}
+    ham = triangular((3, 4), J=-1, h=0.1)
+    fit: Tree = {} if net == "frontier" else {"steps": 1000, "rate": 0.01}
     with tempfile.TemporaryDirectory() as folder:
         train = partial(
             VAN(ham, net, **layers).fit, [2, 0.5 if net == "frontier" else 1.5], seed=0, device=device, **fit
@@ -86,7 +87,8 @@ def _rbm(hidden: int | None, T: Any, device: str) -> str:
 
 
 def _rbm_stack(device: str) -> str:
-    ham, recipe = chain(6), {"plain": True, "optimizer": "sgd", "rate": 0.2, "persistent": True, "k": 2, "steps": 5000}
+    ham = chain(6)
+    recipe: Tree = {"plain": True, "optimizer": "sgd", "rate": 0.2, "persistent": True, "k": 2, "steps": 5000}
     machines = RBM(12).fit_each(
         exact_samples(ham, [2, 3], 20_000, seed=0), seed=0, device=device, start="wide", **recipe
     )
@@ -198,13 +200,14 @@ def checks() -> Iterator[tuple[str, Callable[..., str]]]:
     yield "speed: VAN, 32×32", partial(_van_speed, 32, 1.9e-5, 0.96)
     yield "speed: VAN, 64×64", partial(_van_speed, 64, 1.3e-4, 0.75)
     data = monte_carlo(square(32), [1.5, 2, 2.5, 2.75, 3, 4], 2000, seed=0)
-    published = {"plain": True, "start": "glorot", "k": 5, "persistent": True, "batch_size": 128}
-    for name, fit, steps in [
+    published: Tree = {"plain": True, "start": "glorot", "k": 5, "persistent": True, "batch_size": 128}
+    fits: list[tuple[str, Any, int]] = [
         ("RBM 1024×900, PCD-5", partial(RBM(900).fit, data.at(2.75), **published), 2000),
         ("convolutional cVAE, 32×32", partial(CVAE("convolutional").fit, data), 1000),
         ("MADE 3×4, 16×16", partial(VAN(square(16), "made").fit, 2.5, check=False), 200),
         ("PixelCNN 3×64, 16×16", partial(VAN(square(16), "pixelcnn").fit, 2.5, check=False), 30),
-    ]:
+    ]
+    for name, fit, steps in fits:
         yield f"speed: {name}", partial(_step_time, fit, steps)
 
 

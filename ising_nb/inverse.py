@@ -70,14 +70,14 @@ def _pseudolikelihood(spins: Array, fields: bool, device: torch.device) -> tuple
     def loss() -> torch.Tensor:
         H, K = weights.diagonal().float(), weights.float().fill_diagonal_(0)
         total, gradient = weights.square().sum() / (2 * _PRIOR_WIDTH**2), weights / _PRIOR_WIDTH**2
-        for s in (piece.float() for piece in rows.split(max(256, 2**20 // n))):
+        for s in (piece.float() for piece in torch.split(rows, max(256, 2**20 // n))):
             against = torch.addmm(H, s, K).mul_(s).mul_(-2)
             total += torch.nn.functional.softplus(against).sum(dtype=torch.float64)
             pull = against.sigmoid_().mul_(s).mul_(-2)
             pairs = s.T @ pull
             gradient += ((pairs + pairs.T) / 2).diagonal_scatter(pull.sum(0) * fields)
         weights.grad = gradient / count
-        return total / count
+        return torch.div(total, count)
 
     solver.step(loss)  # type: ignore[no-untyped-call]
     found = weights.cpu().numpy()
@@ -150,8 +150,8 @@ def _maximum_likelihood(
             drawn = min(4 * drawn, most) if noise > enough else drawn
         else:
             raise ConvergenceError(
-                f"The couplings were still changing after {_ROUNDS} rounds. The moments may be too cold, or belong to no "
-                "distribution. Use samples with method='pseudolikelihood'."
+                f"The couplings were still changing after {_ROUNDS} rounds. The moments may be too cold, or "
+                "belong to no distribution. Use samples with method='pseudolikelihood'."
             )
     if (lost := van.lost_probability(seed=rng)).value > 0.002 + 3 * lost.error:
         raise ConvergenceError(f"The VAN lost {lost.value:.1%} of the probability. Use method='pseudolikelihood'.")
@@ -202,7 +202,7 @@ def infer_couplings(
         m, C = _read_moments(moments)
         fields = bool(abs(m).max() > 1e-9)
     else:
-        pieces = (piece.float() for piece in torch.tensor(data.spins).split(2**14))
+        pieces = (piece.float() for piece in torch.split(torch.tensor(data.spins), 2**14))
         fields, C = not flip_symmetric(data), np.sum([(s.T @ s).numpy() for s in pieces], 0, float) / len(data)
         m = data.spins.mean(0) * fields
     if method == "auto":

@@ -135,7 +135,7 @@ class LocalVAE(Autoencoder):
         spins = rows.detach().index_select(0, inputs.flatten()).view(*inputs.shape, -1)
         first, field = self.first[groups], rows[self.n + 2 :][stage, None]
         units = torch.addcmul(first[..., 1:] @ spins[:, 1:], first[..., :1], field)  # only the field needs a gradient
-        units = torch.cat([units[:, :_CURVED].tanh(), units[:, _CURVED:]], 1).unflatten(2, (len(labels), -1))
+        units = torch.unflatten(torch.cat([units[:, :_CURVED].tanh(), units[:, _CURVED:]], 1), 2, (len(labels), -1))
         return (units * self.second[groups][..., labels, None]).sum(1).flatten(1)
 
     def decode(self, z: Tensor, labels: Tensor, up: Tensor) -> Tensor:

@@ -130,23 +130,25 @@ class _Convolution(_Masked):
     "The rows below the centre are always masked, so they are not stored."
 
     def __init__(self, shape: Shape, kernel: int, before: int, after: int, exclusive: bool, bias: bool) -> None:
-        self.shape, self.half, self.own = shape, kernel // 2, int(not exclusive)
-        mask = torch.ones(self.half + 1, kernel, 1)
-        mask[-1, self.half + self.own :] = 0
-        super().__init__(mask, (after, self.half + 1, kernel, before), (after,), bias)
+        self.shape, self.reach, self.own = shape, kernel // 2, int(not exclusive)
+        mask = torch.ones(self.reach + 1, kernel, 1)
+        mask[-1, self.reach + self.own :] = 0
+        super().__init__(mask, (after, self.reach + 1, kernel, before), (after,), bias)
         self.fraction_per_output = 1 / after
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        images = functional.pad(x.permute(2, 0, 1).unflatten(1, self.shape), (0, 0, self.half, self.half, self.half, 0))
+        images = functional.pad(
+            torch.unflatten(x.permute(2, 0, 1), 1, self.shape), (0, 0, self.reach, self.reach, self.reach, 0)
+        )
         out = functional.conv2d(images.permute(0, 3, 1, 2), (self.weight * self.mask).permute(0, 3, 1, 2), self.bias)
         return out.flatten(2).permute(2, 1, 0)
 
     def at(self, x: torch.Tensor, site: int) -> torch.Tensor:
         (row, column), columns = divmod(site, self.shape[1]), self.shape[1]
-        out, left = x.new_zeros(len(self.weight), x.shape[2]), min(column, self.half)
-        for up in range(min(row, self.half) + 1):
-            right, centre = min(columns - column, self.half + 1) if up else self.own, site - up * columns
-            weight = self.weight[:, -1 - up, self.half - left : self.half + right]
+        out, left = x.new_zeros(len(self.weight), x.shape[2]), min(column, self.reach)
+        for up in range(min(row, self.reach) + 1):
+            right, centre = min(columns - column, self.reach + 1) if up else self.own, site - up * columns
+            weight = self.weight[:, -1 - up, self.reach - left : self.reach + right]
             out.addmm_(weight.flatten(1), x[centre - left : centre + right].flatten(0, 1))
         return out if self.bias is None else out.add_(self.bias[:, None])
 

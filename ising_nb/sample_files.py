@@ -89,8 +89,8 @@ def _text_arrays(path: Path, label: str | None, sized: bool) -> Tree:
     gaps, width = np.flatnonzero(np.diff(numbers) > 1) + 1, spins.shape[1]
     if not sized and width > 1 and len(gaps) and np.array_equal(gaps, np.arange(width, len(spins), width)):
         raise ValueError(
-            f"{path.name} has blocks of {width} lines of {width} spins, so a line or a block could be one configuration. "
-            f"Pass shape=({width}, {width}) for blocks, or n_spins={width} for lines."
+            f"{path.name} has blocks of {width} lines of {width} spins, so a line or a block could be one "
+            f"configuration. Pass shape=({width}, {width}) for blocks, or n_spins={width} for lines."
         )
     return {"": spins.astype(np.int8, copy=False)} | {name: values[:, k] for k, name in named.items()}
 
@@ -195,7 +195,7 @@ def _labelled(arrays: Tree, sets: Tree, T: Any, beta: Any, n: int | None) -> tup
         return _split(array, labels.T, n) if labels else [(None, array)], picked
     if given is None or len(given) != len(sets) or keys:
         raise ValueError(
-            f"The file has the arrays {list(sets)}. Pick one with key=, or give T= a temperature for each, in that order."
+            f"The file has the arrays {list(sets)}. Pick one with key=, or list the temperature of each with T=."
         )
     return list(zip(given.T.tolist(), sets.values(), strict=True)), None
 

@@ -9,6 +9,7 @@ __all__ = ['kernel', 'inlined', 'load', 'store', 'splat', 'view', 'to_float', 'f
 # %% ../nbs/04_simd.ipynb #a6e4fb7c
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -38,7 +39,8 @@ def kernel(function: _Function) -> _Function:
     "Compile `function` on first use, without Python's global lock, and keep the machine code on disk."
     compiled = numba.njit(function, nogil=True, error_model="numpy")
     if function.__module__ != "__main__":  # in a notebook the disk cache would miss edits to a kernel's callees
-        compiled._cache = _QuickCache(function)
+        with suppress(RuntimeError):  # with nowhere to write, each process compiles afresh
+            compiled._cache = _QuickCache(function)
     return cast(_Function, compiled)
 
 

@@ -110,7 +110,7 @@ def _plain_spins(text: Array, separator: int, out: Array) -> bool:
             digit, end = text[at + minus] - _ZERO, text[at + minus + 1]
             if not 0 <= digit <= 1 or end != (separator if column + 1 < len(row) else _NEWLINE):
                 return False
-            row[column], at = digit * (1 - 2 * minus), at + minus + 2
+            row[column], at = digit * (1 - 2 * minus), at + int(minus) + 2
     return True
 
 

@@ -6,6 +6,7 @@
 __all__ = ['normal_log_prob', 'noise_like', 'Autoencoder', 'DenseVAE', 'ConvolutionalVAE']
 
 # %% ../nbs/56a_vae_nets.ipynb #3df34f3a
+import itertools
 import math
 from abc import ABC, abstractmethod
 
@@ -88,9 +89,7 @@ class _Published(Autoencoder):
 
 
 def _perceptron(*sizes: int) -> nn.Sequential:
-    layers = [
-        (empty_layer(nn.Linear, before, after), nn.ReLU()) for before, after in zip(sizes, sizes[1:], strict=False)
-    ]
+    layers = [(empty_layer(nn.Linear, before, after), nn.ReLU()) for before, after in itertools.pairwise(sizes)]
     return nn.Sequential(*[each for pair in layers for each in pair][:-1])
 
 

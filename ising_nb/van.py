@@ -53,7 +53,7 @@ _MOST_MASKED_WEIGHTS = 2**27
 
 
 def _paper_net(ham: Hamiltonian, name: str, options: Tree) -> MaskedNet:
-    sizes = {"hidden": 1, "depth": 1, "residual": False, "kernel": None} | _PAPER_NETS[name] | options
+    sizes: Tree = {"hidden": 1, "depth": 1, "residual": False, "kernel": None} | _PAPER_NETS[name] | options
     depth, width, kernel = check_count("depth", sizes["depth"]), sizes["hidden"], sizes["kernel"]
     if name == "pixelcnn" and (len(ham.shape or ()) != 2 or check_count("kernel", kernel, 3) % 2 == 0):
         raise ValueError(
@@ -182,12 +182,12 @@ class VAN(Model):
         return Samples.gather(wanted, self.ham, spins=list(spins), log_prob=list(log_prob))
 
     def mcmc(self, n: int = 10_000, T: Any = None, *, beta: Any = None, seed: Seed = None) -> Samples:
-        "Samples of the Boltzmann distribution itself, from Metropolis chains whose proposals are the network's samples."
+        "Samples of the Boltzmann distribution itself, from Metropolis chains with the network's proposals."
         n, rng, wanted = check_count("n", n), numpy_generator(seed), self.wanted(T, beta)
         fields: dict[str, list[Any]] = {"spins": [], "chain": [], "diagnostics": []}
         for at in wanted:
             proposals = self.sample(_CHAINS * (_BURN_IN - (-n // _CHAINS)), at, seed=rng)
-            rows = metropolis_rows(np.reshape(proposals.log_weights(), (-1, _CHAINS)), rng)  # type: ignore[call-overload]
+            rows = metropolis_rows(np.asarray(proposals.log_weights()).reshape(-1, _CHAINS), rng)
             fields["spins"].append(proposals.spins[rows[_BURN_IN:].ravel()[:n]])
             fields["chain"].append(np.arange(n) % _CHAINS)
             fields["diagnostics"].append({"method": "neural", "acceptance": float((rows[1:] != rows[:-1]).mean())})

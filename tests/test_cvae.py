@@ -46,6 +46,8 @@ def test_the_classifier_finds_four_spin_terms_and_ignores_unequal_counts():
         return -(s * s.roll(1, 1) * s.roll(1, 2) * s.roll((1, 1), (1, 2))).sum((1, 2))
 
     ham, T = isg.Hamiltonian.from_function(energy, 16, (4, 4)), [1.2, 4]
-    data = isg.Samples([isg.exact_samples(ham, t, n, seed=0).spins for t, n in zip(T, [20_000, 2000], strict=True)], T=T, shape=(4, 4))
+    data = isg.Samples(
+        [isg.exact_samples(ham, t, n, seed=0).spins for t, n in zip(T, [20_000, 2000], strict=True)], T=T, shape=(4, 4)
+    )
     accuracy = isg.Classifier().fit(data, steps=500, seed=0).confusion(isg.exact_samples(ham, T, seed=1)).accuracy
     assert_agrees(accuracy, isg.exact_probabilities(ham, T).max(0).sum() / 2)

@@ -122,7 +122,7 @@ def test_pickles_are_never_opened(tmp_path):
     torch.save(Trap(), tmp_path / "d.pt")
     for path in tmp_path.iterdir():
         for read in (isg.read_samples, isg.read_couplings):
-            with pytest.raises(ValueError, match="holds a pickle.*convert"):
+            with pytest.raises(ValueError, match=r"holds a pickle.*convert"):
                 read(path)
 
 

@@ -32,10 +32,10 @@ if TYPE_CHECKING:
 # %% ../../nbs/72a_dangelo_boettcher_experiments.ipynb #cd52ed0e
 TEMPERATURES = [1.5, 2.0, 2.5, 2.75, 3.0, 4.0]
 STEPS = {  # published, and on a laptop
-    "RBM per temperature": (312_500, 3000),
-    "labelled RBM": (3_750_000, 10_000),
-    "convolutional cVAE": (9_375_000, 5000),
-    "dense cVAE": (9_375_000, 5000),
+    "RBM per temperature": (312_500, 2000),
+    "labelled RBM": (3_750_000, 6000),
+    "convolutional cVAE": (9_375_000, 4000),
+    "dense cVAE": (9_375_000, 4000),
     "convolutional classifier": (937_500, 10_000),
 }
 _RBM_RECIPE: Tree = {"plain": True, "start": "glorot", "rate": 1e-4, "k": 5, "persistent": True, "l1": 1e-4}
@@ -117,7 +117,7 @@ def learning_curves(L: int, n: int, generated: int, steps: int, seed: int, check
 
     watched: Tree = {"monitors": ["reconstruction", "pseudo_likelihood", of_samples], "held_out": held_out}
     rbm.fit(_sign_fixed(_data(L, n)).at(2.75), steps, 128, seed=seed, checkpoint=checkpoint, **_RBM_RECIPE, **watched)
-    return list(rbm.history.to_frame().dropna().to_dict("records"))  # type: ignore[arg-type]
+    return list(rbm.history.to_frame().dropna().to_dict("records"))
 
 
 def classification(
@@ -138,7 +138,7 @@ def experiments() -> dict[str, tuple[Any, list[Tree]]]:
     smoke, paper = scale() == "smoke", scale() == "paper"
     whole = paper and most_steps() >= STEPS["dense cVAE"][0]
     data = {"L": 8 if smoke else 32, "n": 300 if smoke else 200_000 if paper else 50_000}
-    generated = 100 if smoke else 200_000 if whole else 20_000
+    generated = 100 if smoke else 200_000 if whole else 20_000 if paper else 10_000
 
     def point(model: str, **sizes: Any) -> Tree:
         steps = None if model not in STEPS else min(STEPS[model][0], most_steps()) if paper else STEPS[model][1]
@@ -154,9 +154,10 @@ def experiments() -> dict[str, tuple[Any, list[Tree]]]:
         point(model, generated=generated, repeat=0)
         for model in ("Monte Carlo", "convolutional cVAE", "dense cVAE", "default RBM", "default cVAE")
     ]
-    curve = data | {"generated": 50 if smoke else 2000 if paper else 500, "steps": point(by_chains[0])["steps"]}
+    curve = data | {"generated": 50 if smoke else 2000 if paper else 256, "steps": point(by_chains[0])["steps"]}
     judges = [
-        point(model, tested=generated) for model in ("best possible", "default classifier", "convolutional classifier")
+        point(model, tested=2 * generated)
+        for model in ("best possible", "default classifier", "convolutional classifier")
     ]
     return {
         "models": (generative, models),

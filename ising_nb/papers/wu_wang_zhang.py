@@ -118,14 +118,14 @@ def experiments() -> dict[str, tuple[Any, list[Tree]]]:
         fewer = ferromagnet | {"samples": ferromagnet["samples"] // 4}
         lattice += [
             point(network, long if paper else 1000, **fewer, betas=[beta])
-            for beta in (tenths(1, 10) if paper else [0.4, 0.7])
+            for beta in (tenths(1, 10) if paper else [0.4])
         ]
     frustrated = []
     for L in [4] if smoke else range(4, 17, 2):
         shared: Tree = {"name": "triangular", "size": L, "samples": 200 if smoke else 100_000}
-        frustrated.append(point("ours", None if paper else 800, **shared, betas=cold))
+        frustrated.append(point("ours", None if paper else 400, **shared, betas=cold))
         frustrated += [point("PixelCNN", long, **shared, betas=[beta]) for beta in cold * paper]
-    glass: Tree = {"name": "SK", "size": spins, "samples": 200 if smoke else 1_000_000}
+    glass: Tree = {"name": "SK", "size": spins, "samples": 200 if smoke else 400_000}
     memory: Tree = {"size": 10 if smoke else 100, "samples": 5000}
     return {
         "ferromagnet": (free_energies, lattice),
@@ -149,7 +149,7 @@ def experiments() -> dict[str, tuple[Any, list[Tree]]]:
             inverse,
             [
                 {"size": 4 if smoke else 20, "beta": beta}
-                for beta in ([0.5] if smoke else tenths(2, 22, 2 if paper else 4) + [2.0] * (not paper))
+                for beta in ([0.5] if smoke else tenths(2, 22, 2) if paper else [0.2, 0.6, 1.0, 1.5, 2.0, 2.2])
             ],
         ),
     }
