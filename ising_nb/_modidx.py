@@ -842,6 +842,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                        'ising_nb.sample_files._hdf5_arrays': ('sample_files.html#_hdf5_arrays', 'ising_nb/sample_files.py'),
                                        'ising_nb.sample_files._in_names': ('sample_files.html#_in_names', 'ising_nb/sample_files.py'),
                                        'ising_nb.sample_files._labelled': ('sample_files.html#_labelled', 'ising_nb/sample_files.py'),
+                                       'ising_nb.sample_files._nearest_label': ( 'sample_files.html#_nearest_label',
+                                                                                 'ising_nb/sample_files.py'),
                                        'ising_nb.sample_files._split': ('sample_files.html#_split', 'ising_nb/sample_files.py'),
                                        'ising_nb.sample_files._text_arrays': ('sample_files.html#_text_arrays', 'ising_nb/sample_files.py'),
                                        'ising_nb.sample_files._unpacked': ('sample_files.html#_unpacked', 'ising_nb/sample_files.py'),

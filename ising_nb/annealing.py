@@ -115,7 +115,8 @@ class Published(Annealing):
 
     def begin(self, seed: int) -> None:
         super().begin(seed)
-        self.optimiser = Optimiser(self.van.net.requires_grad_().parameters())
+        net, frozen = self.van.net, getattr(self.van.net, "frozen", ())
+        self.optimiser = Optimiser(x.requires_grad_() for name, x in net.named_parameters() if name not in frozen)
         self.optimiser.rate.fill_(self.settings["rate"])
 
     def prepare(self, index: int, length: int, start: float, target: float) -> None:

@@ -38,7 +38,8 @@ def _weighted(values: Array, log_weights: Array | None, chain: Array | None, com
 
     found = jackknife(statistic, np.c_[np.ones(len(values)), values.reshape(len(values), -1)] * weights[:, None], chain)
     # A quantity that never varied may still do so in one more sample.
-    unseen = np.maximum(abs(found.value), 1) / len(values)
+    sizes = abs(found.value if combine else values.reshape(len(values), -1)).reshape(-1, len(found.value)).max(0)
+    unseen = np.where(sizes > 0, sizes, 1) / len(values)
     error = np.where(found.error > 1e-9 * unseen, found.error, unseen) + (0 if trusted else np.inf)
     shape = values.shape[1:] if combine is None else ()
     return Estimate(found.value.reshape(shape), error.reshape(shape))
@@ -56,8 +57,8 @@ def _values(function: Callable[[Array], Any], spins: Array) -> Array:
         )
         if piece.shape[:1] != rows.shape[:1] or not np.isfinite(piece).all():
             raise ValueError(
-                f"The function returned shape {piece.shape} for {len(rows)} configurations; expected finite values "
-                "with one row for each. Sum over axis 1, as in lambda s: s.mean(1)."
+                f"The function returned shape {piece.shape} for {len(rows)} configurations; expected values "
+                "with one row for each, and no NaN or infinity. Sum over axis 1, as in lambda s: s.mean(1)."
             )
         pieces.append(piece.astype(float))
     return np.concatenate(pieces)
@@ -74,6 +75,10 @@ def average(
     samples, results = as_samples(samples), []
     for part in samples.by_temperature():
         values = _values(function, part.spins)
+        if combine and values.ndim > 2:
+            raise ValueError(
+                "With combine=, the function should give a tuple of single numbers for each configuration."
+            )
         if part.log_prob is None:
             warn_if_drifting("observable", values.reshape(len(values), -1)[:, 0], part.chain)
         results.append(_weighted(values, part.log_weights(), part.chain, combine))

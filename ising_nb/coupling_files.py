@@ -44,7 +44,7 @@ def _hamiltonian(terms: sparse.coo_array, convention: str, shape: Any) -> Hamilt
 def _matrix_terms(matrix: Any, convention: str | None) -> sparse.coo_array:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(
-            f"The file has shape {matrix.shape}; expected an N×N matrix, or an edge list with lines 'i j w'."
+            f"The file has shape {matrix.shape}; expected an N×N matrix, or text with just the columns 'i j w'."
         )
     matrix = sparse.csr_array(matrix.astype(np.float32 if matrix.dtype == np.float32 else float))
     if matrix.diagonal().any() and convention is None:
@@ -63,16 +63,21 @@ class _Edges(NamedTuple):
 
 def _read_edges(file: TextFile, lines: list[Line]) -> _Edges:
     rows, n = [file.numbers(line) for line in lines], None
+    if len(rows[0]) == 3 and any("matrixmarket" in text.lower() for text in file.comments):
+        rows[0] = rows[0][1:]  # its header is 'n n m'
+    headings = [cell.lower() for title in file.titles[-1:] for cell in title.cells]
+    if len(headings) == 3 and (headings[0] in ("w", "weight", "coupling", "value") or headings[1:] == ["i", "j"]):
+        raise file.error(file.titles[-1], "the weight comes first; expected the columns 'i j w'. Reorder them.")
     short = [row for row in rows[1:] if len(row) == 2]
     if len(rows[0]) == 2 and all(x >= 0 and x % 1 == 0 for x in rows[0]):
         bonds = sum(len(row) == 3 and row[0] != row[1] for row in rows[1:])
         if rows[0][1] in (len(rows) - 1, bonds or -1) and all(row[0] <= rows[0][0] for row in rows):
             n, rows, lines = int(rows[0][0]), rows[1:], lines[1:]
-        elif bonds and not short:
+        elif not short if bonds else short and rows[0][1] > rows[0][0] >= np.max(short) and rows[0][1] > len(short) > 1:
             raise file.error(
                 lines[0],
                 f"as a header it promises {rows[0][0]:g} sites and {rows[0][1]:g} lines, which does not fit the "
-                f"{len(rows) - 1} lines that follow. The file may be cut short. Write a field as 'i i w'.",
+                f"{len(rows) - 1} lines that follow. The file may be cut short. If it is no header, write it as 'i j w'.",
             )
     weighted = any(len(row) == 3 for row in rows)
     fields = weighted and any(row[1] % 1 or row[1] < 0 for row in rows if len(row) == 2)
@@ -170,12 +175,17 @@ def read_couplings(
     lines = list(file.lines()) if matrix is None else []
     if len(lines) > 1 and lines[0].cells == [str(len(lines) - 1)]:  # a matrix that starts with its size
         lines, layout = lines[1:], layout or ("matrix" if len(lines[1].cells) == len(lines) - 1 else None)
+    if [title.cells[0] for title in file.titles[-1:] if len(title.cells) == 4] == [""] and len(lines) != 3:
+        lines = [Line(line.number, " ".join(line.cells[1:])) for line in lines]  # an edge list with pandas' index
     if convention == "dimod":
         convention, base, repeats, layout = _dimod_convention(file), base or 0, repeats or "add", "edges"
     if matrix is not None or (layout or _layout(file, lines)) == "matrix":
         if matrix is None:
             bare = len(lines) == len(lines[-1].cells) and lines[0].cells[0] != ""
-            matrix = read_table(file, iter(lines), numbered=not bare).values
+            table = read_table(file, iter(lines), numbered=not bare)
+            matrix = table.values[:, int(table.counted) :]
+        if n is not None and matrix.shape[0] != n:
+            raise ValueError(f"n is {n}, but the matrix has shape {matrix.shape}. Leave n out.")
         return _hamiltonian(_matrix_terms(matrix, convention), convention or "ising", shape)
     if convention is None:
         choices = "; ".join(f"{name!r} ({meaning})" for name, meaning in _CONVENTIONS.items())

@@ -62,7 +62,11 @@ class OwnNet(Autoregressive):
         self.module, self.first_weights = copy.deepcopy(module).cpu().eval(), copy.deepcopy(module.state_dict())
         if not list(module.parameters()):
             raise ValueError(f"The {type(module).__name__} has no parameters; expected a network that can be trained.")
-        self.check()
+        self.frozen = {f"module.{name}" for name, each in module.named_parameters() if not each.requires_grad}
+        try:
+            self.check()
+        except RuntimeError as error:
+            raise ValueError(f"The network failed on spins of shape (samples, {n}): {error}") from error
 
     def restart(self, generator: torch.Generator) -> None:
         self.module.load_state_dict(self.first_weights)

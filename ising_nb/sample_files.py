@@ -9,7 +9,9 @@ __all__ = ['binary_arrays', 'read_samples']
 import math
 import re
 import zipfile
-from pathlib import Path
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -24,18 +26,24 @@ from .thermo import Temperatures
 
 # %% ../nbs/65_sample_files.ipynb #f69c1a3a
 _LABEL = re.compile(r"(beta)s?|t|temps?|temperatures?", re.IGNORECASE)
+_IN_NAME = re.compile(
+    r"(?<![a-z])(?:(beta)|t|temp|temperature)[ _:]*(=?) *(\d++(?:[.,p]\d+|(?!_\d))(?:e[+-]?\d+)?)", re.IGNORECASE
+)
 
 
 def _hdf5_arrays(path: Path) -> Tree:
+    "A temperature in the attributes of an array, or of a group above it, becomes an array beneath it."
     import h5py
 
     arrays: Tree = {}
 
     def add(name: str, node: Any) -> None:
         if isinstance(node, h5py.Dataset) and node.dtype.kind in "biuf":
-            noted = {key: x for each in (node.parent, node) for key, x in each.attrs.items() if _LABEL.fullmatch(key)}
-            labels = [f" {key}={np.ravel(x)[0]}" for key, x in noted.items() if np.size(x) == 1 and node.ndim > 1]
-            arrays[name + "".join(labels)] = node[()]
+            arrays[name], owners = node[()], [node, *(node.file[str(up)] for up in PurePosixPath(node.name).parents)]
+            noted = [(key, x) for owner in owners for key, x in owner.attrs.items() if _LABEL.fullmatch(key)]
+            for key, value in noted[: node.ndim > 1 or node.dtype.itemsize == 1]:
+                with suppress(ValueError):  # some other use of the name
+                    arrays[f"{name}/{key}"] = np.asarray(value).astype(float)
 
     with h5py.File(path) as file:
         if np.array_equal(file.attrs.get("format", b""), b"ising_nb"):
@@ -73,13 +81,24 @@ def binary_arrays(path: Path) -> Tree | None:
 
 def _text_arrays(path: Path, label: str | None, sized: bool) -> Tree:
     file = TextFile(path)
-    values, names, numbers = read_table(file, file.lines())
+    values, names, numbers, counted = read_table(file, file.lines())
     ends = {"first column": 0, "last column": values.shape[1] - 1}
     named = {
         k: name for k, name in enumerate(names) if (name.lower() == label.lower() if label else _LABEL.fullmatch(name))
     }
+    named = {
+        k: name for k, name in named.items() if label or name != "t" or (np.diff(values[:, k]) <= 0).any()
+    }  # or time
     named |= {ends[label]: label} if label in ends else {}
-    spins = np.delete(values, list(named), 1) if named else values
+    dropped = sorted({*named, *[0] * counted})
+    spins = np.delete(values, dropped, 1) if dropped else values
+    kinds = Counter(re.sub(r"\d+", "", name) for k, name in enumerate(names) if k not in dropped)
+    if len(odd := [kind for kind, count in kinds.items() if count == 1]) in (1, 2) and max(kinds.values()) > 3:
+        raise ValueError(f"{path.name} has the column {odd[0]!r} beside its spins. Remove it, or pass T={odd[0]!r}.")
+    if not named and len({found[0] for text in file.comments if (found := _IN_NAME.search(text))}) > 1:
+        raise ValueError(
+            f"The comments of {path.name} name several temperatures; expected them in a column, or one file for each."
+        )
     if spins.dtype != np.int8 and (wrong := (spins != spins.clip(-1, 1).astype(np.int8))).any():
         row, column = np.unravel_index(wrong.argmax(), wrong.shape)
         raise ValueError(
@@ -117,9 +136,9 @@ def _unpacked(packed: Array, n: int | None) -> Array:
 
 
 def _configurations(array: Array, n: int | None, shape: Shape | None) -> Array:
-    "The array with packed bits opened, a trailing channel dropped, and any run of lattice rows divided up."
-    array = array[..., 0] if array.ndim > 3 and array.shape[-1] == 1 else array
-    if array.dtype == np.uint8 and array.size and array.max() > 1 and array.shape[-1] != n:
+    "The array with packed bits opened, a channel axis dropped, and any run of lattice rows divided up."
+    array = array.squeeze(tuple(axis for axis in (1, 3) if array.ndim == 4 and array.shape[axis] == 1)[:1])
+    if array.dtype == np.uint8 and array.size and array.max() > 1 and math.prod(array.shape[1:]) != n:
         return _unpacked(array, n)
     in_pieces = array.ndim == 1 or (array.ndim == 2 and array.shape[1] in (1, shape and shape[-1]))
     if n and in_pieces and array.size % n == 0:
@@ -131,17 +150,12 @@ def _configurations(array: Array, n: int | None, shape: Shape | None) -> Array:
     return array
 
 # %% ../nbs/65_sample_files.ipynb #bd771cf7
-_IN_NAME = re.compile(
-    r"(?<![a-z])(?:(beta)|t|temp|temperature)[ _:]*(=?) *(\d+(?:[.p]\d+)?(?:e[+-]?\d+)?)", re.IGNORECASE
-)
-
-
 def _in_names(names: list[str]) -> list[float] | None:
     "The temperature in each name. Names such as T1 and T2 may just be counting."
     found = [match for name in names for match in list(_IN_NAME.finditer(name))[-1:]]
     if len(found) < len(names) or all(not match[2] and match[3].isdigit() for match in found):
         return None
-    values = [float(match[3].lower().replace("p", ".")) for match in found]
+    values = [float(match[3].lower().replace("p", ".").replace(",", ".")) for match in found]
     return [
         float(Temperatures.read(*(None, x) if match[1] else (x, None)).T)
         for match, x in zip(found, values, strict=True)
@@ -172,6 +186,14 @@ def _split(array: Array, T: Array, n: int | None) -> list[tuple[float, Array]]:
     return [(float(each), array[each == T]) for each in distinct]
 
 
+def _nearest_label(name: str, keys: list[str]) -> str:
+    "The label that belongs to this array, or to the closest group above it; or else ''."
+    for folder in (PurePosixPath(name), *PurePosixPath(name).parents):
+        if found := [key for key in keys if PurePosixPath(key).parent == folder]:
+            return found[0]
+    return ""
+
+
 def _labelled(arrays: Tree, sets: Tree, T: Any, beta: Any, n: int | None) -> tuple[list[tuple[Any, Array]], Any]:
     "Each temperature with its rows, and the temperatures to pick from them, if the file has its own."
     name = next((each for each in (T, beta) if isinstance(each, str)), None)
@@ -183,21 +205,30 @@ def _labelled(arrays: Tree, sets: Tree, T: Any, beta: Any, n: int | None) -> tup
         raise ValueError(f"The file has no array or column named {name!r}. Check its name, or give the temperatures.")
     if not name and (named := _in_names(list(sets))):
         return list(zip(named, sets.values(), strict=True)), given
-    labels, picked = given, None
-    if keys:
-        values, inverse = (
-            np.squeeze(as_array(keys[0], arrays[keys[0]])),
-            beta is not None if name else "beta" in keys[0].lower(),
-        )
-        labels, picked = Temperatures.read(*(None, values) if inverse else (values, None)), given
+    nearest = [_nearest_label(each, keys) for each in sets]
+    if all(nearest) and len(set(nearest)) == len(sets):
+        pairs = []
+        for key, array in zip(nearest, sets.values(), strict=True):
+            values, inverse = (
+                np.squeeze(as_array(key, arrays[key])),
+                isinstance(beta, str) or "beta" in key.lower().split("/")[-1],
+            )
+            pairs += _split(array, Temperatures.read(*(None, values) if inverse else (values, None)).T, n)
+        return pairs, given
     if len(sets) == 1:
         (array,) = sets.values()
-        return _split(array, labels.T, n) if labels else [(None, array)], picked
-    if given is None or len(given) != len(sets) or keys:
+        return _split(array, given.T, n) if given else [(None, array)], None
+    order = sorted(
+        sets, key=lambda each: [float(x) if k % 2 else x for k, x in enumerate(re.split(r"(\d+\.?\d*)", each))]
+    )
+    if given is None or len(given) != len(sets):
         raise ValueError(
-            f"The file has the arrays {list(sets)}. Pick one with key=, or list the temperature of each with T=."
+            f"The file has the arrays {order}. Pick one with key=, or list their temperatures in that order."
         )
-    return list(zip(given.T.tolist(), sets.values(), strict=True)), None
+    listed = np.ravel(given.T if beta is None else given.beta)
+    if all(re.fullmatch(r"\d+\.\d+", each) for each in order) and not np.allclose(listed, np.array(order, float), 1e-3):
+        raise ValueError(f"The arrays are named {order}, but {listed.tolist()} was given. List them in that order.")
+    return list(zip(given.T.tolist(), map(sets.__getitem__, order), strict=True)), None
 
 
 def read_samples(
@@ -214,26 +245,15 @@ def read_samples(
     if ham is not None:
         check_hamiltonian(ham)
     path, lattice = read_path(path), (ham and ham.shape) or (None if shape is None else read_shape(shape))
-    n = (
-        ham.n
-        if ham
-        else math.prod(lattice)
-        if lattice
-        else None
-        if n_spins is None
-        else check_count("n_spins", n_spins)
-    )
+    n = None if n_spins is None else check_count("n_spins", n_spins)
+    n = ham.n if ham else math.prod(lattice) if lattice else n
     label = next((each for each in (T, beta) if isinstance(each, str)), None)
     arrays = binary_arrays(path)
     arrays = _text_arrays(path, label, n is not None) if arrays is None else arrays
     chosen = [name for name, each in arrays.items() if (np.ndim(each) > 1 and np.size(each) > len(each)) or not name]
     chosen = chosen or [name for name, each in arrays.items() if np.ndim(each) and each.dtype.itemsize == 1]
     if key is not None:
-        chosen = [
-            name
-            for name in arrays
-            if key.strip("/") in (name, name.partition(" ")[0], name.partition(" ")[0].rpartition("/")[2])
-        ]
+        chosen = [name for name in arrays if key.strip("/") in (name, name.rpartition("/")[2])]
     if not chosen:
         raise ValueError(f"{path.name} has the arrays {list(arrays)}. Name the one that holds the spins with key=.")
     pairs, picked = _labelled(arrays, {name: _configurations(arrays[name], n, lattice) for name in chosen}, T, beta, n)

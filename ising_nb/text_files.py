@@ -36,6 +36,9 @@ class Line(NamedTuple):
         return [cell.strip(" \t\"'") for cell in text.split(self.separator)]
 
 
+_DAMAGED = re.compile(r"[-+\d.]+|[-+]?(nan|inf)|n/?a|null|none|true|false", re.IGNORECASE)
+
+
 def _is_number(cell: str) -> bool:
     return re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eEdD][+-]?\d+)?", cell) is not None
 
@@ -58,7 +61,7 @@ class TextFile:
                     for mark in "#%":
                         text, _, comment = text.partition(mark)
                         self.comments += [comment.strip()] * (bool(comment) and len(self.comments) < 100)
-                    if text := text.rstrip(" \t\n,;").lstrip(" "):
+                    if text := text.rstrip(" \t\n,;").lstrip(" ").replace("−", "-"):
                         yield Line(number, text)
         except UnicodeDecodeError as error:
             raise ValueError(f"{self.path.name} is not UTF-8 text. If it is text, save it again as UTF-8.") from error
@@ -67,12 +70,13 @@ class TextFile:
         "Those after the titles. A line of mostly numbers is data, so a damaged first row is an error and not a title."
         rest = self._content()
         for line in rest:
-            numeric = [_is_number(word) or not word.strip("+-") for word in re.findall(r"[^\s,;\"']+", line.text)]
-            if 2 * sum(numeric) > len(numeric):
+            words = re.findall(r"[^\s,;\"']+", line.text)
+            values = [_is_number(word) or bool(_DAMAGED.fullmatch(word)) for word in words]
+            if 2 * sum(values) + (len(words) > 2 and values[0]) > len(words):
                 break
             self.titles.append(line)
         else:
-            raise ValueError(f"{self.path.name} has no rows of numbers; expected a table.")
+            raise ValueError(f"{self.path.name} has no rows of plain numbers; expected a table of them.")
         yield line
         yield from rest
 
@@ -91,6 +95,7 @@ class Table(NamedTuple):
     values: Array
     names: list[str]  # of the columns, or empty
     line_numbers: Array
+    counted: bool  # whether the first column just numbers the rows
 
 
 def _spelled_out(line: Line) -> Line:
@@ -123,14 +128,16 @@ def _parse(file: TextFile, lines: list[Line], width: int) -> Array:
     if values.dtype == np.int8 or values.shape[1] != width or not np.isfinite(values).all():
         for line in lines:
             if len(found := file.numbers(line)) != width:
-                raise file.error(line, f"it has {len(found)} values; expected {width}, like the first row.")
+                raise file.error(
+                    line, f"it has {len(found)} values, but the first row has {width}. Mend either, or start it with #."
+                )
         values = np.array([file.numbers(line) for line in lines])
     small = values.clip(-1, 1).astype(np.int8)
     return small if (small == values).all() else values
 
 
 def read_table(file: TextFile, lines: Iterator[Line], numbered: bool = True) -> Table:
-    "Every row. A first row or column that merely counts is removed, if the table may be `numbered`."
+    "Every row, but a first one that merely counts the columns, if the table may be `numbered`."
     first = next(lines)
     heading = [cell for cell in first.cells if _is_number(cell)]
     if (
@@ -147,7 +154,9 @@ def read_table(file: TextFile, lines: Iterator[Line], numbered: bool = True) -> 
         numbers += [line.number for line in piece]
     values = np.concatenate(pieces)
     headings = [line.cells for line in file.titles] + [Line(0, text).cells for text in file.comments]
+    headings = [
+        cells for cells in headings if not any(re.search(r"=|^\d*\.\d", cell) for cell in cells)
+    ]  # as in T = 2.5
     names = next((cells for cells in headings[::-1] if len(cells) == values.shape[1]), [])
     counted = len(values) > 2 and values[0, 0] in (0, 1) and (np.diff(values[:, 0]) == 1).all()
-    skipped = int(names[:1] == [""] or (counted and numbered))
-    return Table(values[:, skipped:], names[skipped:], np.array(numbers))
+    return Table(values, names, np.array(numbers), names[:1] == [""] or bool(counted and numbered))

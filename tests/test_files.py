@@ -110,6 +110,27 @@ def test_temperatures_in_containers(tmp_path):
     assert np.array_equal(isg.read_samples(path).at(3).spins, ROWS[5:])
 
 
+def test_each_array_gets_its_own_temperature(tmp_path):
+    path, cold, hot = tmp_path / "run.h5", ROWS[LABELS == 1.5], ROWS[LABELS == 2.5]
+    for arrays, options in [
+        ({"run2": cold, "run10": hot}, {"T": [1.5, 2.5]}),
+        ({"a/spins": hot, "a/T": 2.5, "b/spins": cold, "b/T": 1.5}, {}),
+        ({"T=2,50": hot, "T=1,50": cold}, {}),
+    ]:
+        with h5py.File(path, "w") as file:
+            file.update(arrays)
+        assert_labelled(isg.read_samples(path, **options))
+        assert "b/T" not in arrays or isg.read_samples(path, key="b/spins").T == 1.5
+    with h5py.File(path, "w") as file:
+        file["deep/down/spins"], file.attrs["T"] = ROWS.reshape(2, 5, 12), [1, 2]
+    assert np.array_equal(isg.read_samples(path).at(2).spins, ROWS[5:])
+    np.savez(path := tmp_path / "run.npz", **{"T=2_25": cold, "T=2_50": hot})
+    with pytest.raises(ValueError, match="list their temperatures"):
+        isg.read_samples(path)
+    (path := tmp_path / "run.csv").write_text("T,a,b\n1,1,0\n2,0,0\n3,1,1\n")
+    assert isg.read_samples(path).T.tolist() == [1, 2, 3]
+
+
 class Trap:
     def __reduce__(self):
         return pytest.fail, ("A pickle was opened.",)
@@ -130,6 +151,11 @@ def test_pickles_are_never_opened(tmp_path):
     ("content", "message"),
     [
         (b"", "no rows"),
+        (b"1,-1,NA,NA\n1,1,1,1\n", "line 1: in column 3"),
+        (b" 1-1 1-1\n 1 1 1 1\n", "line 1"),
+        (b"s0,s1,s2,s3,label\n1,0,1,1,0\n", "the column 'label'"),
+        (b"t,a,b\n10,1,1\n20,1,0\n30,0,0\n", "10 is no spin"),
+        (b"# T = 1.5\n1 1 1\n# T = 3\n1 0 1\n", "several temperatures"),
         (b"1 -1 1\n" * 700 + b"1 -1\n", "line 701: it has 2 values"),
         (b"1 -1 1\n1 2 1\n", "line 2: 2 is no spin"),
         (b"1 -1 1\nrun two\n1 1 1\n", "line 2: in column 1, 'run' is not a number"),
@@ -151,6 +177,8 @@ def test_edge_lists(tmp_path):
     assert read("4 4 \r\n1 2 1\r\n2 3 1\r\n3 4 1\r\n1 4 1\r\n", "maxcut") == ring
     assert read("source,target\n0,1\n1,2\n2,3\n3,0\n", "MaxCut") == ring
     assert read("1 2 -1\n2 3 -1\n3 4 -1\n4 1 -1\n", "ising", base=1) == ring
+    assert read("%%MatrixMarket matrix coordinate\n4 4 4\n2 1 −1\n3 2 -1\n4 3 -1\n4 1 -1\n", "ising") == ring
+    assert read(",i,j,w\n0,0,1,1\n1,1,2,1\n2,2,3,1\n3,0,3,1\n", "maxcut") == ring
     assert read("1 2 1\n", "ising", base=0).n == 3 and read("5 1\n1 2 1\n", "ising", base=1).n == 5
     assert read("0 1 2\n1 0 2\n", "ising", repeats="same").J[0, 1] == 2
     assert read("0 1 2\n1 0 3\n", "ising", repeats="add").J[0, 1] == 5
@@ -160,6 +188,8 @@ def test_edge_lists(tmp_path):
     for text, options, message in [
         ("5 1\n1 2 1\n", {}, "base=1 or base=0"),
         ("0 1 2\n1 0 3\n", {"repeats": "same"}, "already on line 1"),
+        ("J,i,j\n1,0,1\n2,1,2\n", {}, "weight comes first"),
+        ("5 6\n1 2\n2 3\n3 4\n4 5\n", {"base": 1}, "cut short"),
         ("0 1 2\n", {"base": 1}, "line 1: a site lies outside"),
         ("0 1 2\n1.5 2 1\n", {}, "line 2: expected two site numbers"),
     ]:

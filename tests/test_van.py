@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 from helpers import assert_agrees, assert_follows, brute_force, wu_sk20
 
 import ising_nb as isg
@@ -110,3 +111,14 @@ def test_a_list_of_temperatures_must_be_chosen_from():
 def test_systems_with_nothing_to_learn(size):
     ham = isg.chain(size, h=0.3, periodic=False)
     assert isg.exact_kl(isg.VAN(ham).fit(1, steps=200, seed=0), ham, 1) < 1e-5
+
+
+def test_frozen_weights_of_your_own_network_stay_frozen():
+    class Shifted(torch.nn.Linear):
+        def forward(self, spins):
+            return spins @ self.weight.tril(-1).T + self.bias
+
+    net = Shifted(4, 4)
+    net.bias.requires_grad_(False)
+    trained = isg.VAN(isg.chain(4, h=0.3), net).fit(1, steps=5, check=False, device="cpu").net.module
+    assert torch.equal(trained.bias, net.bias) and not torch.equal(trained.weight, net.weight)

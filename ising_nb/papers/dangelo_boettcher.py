@@ -34,9 +34,9 @@ TEMPERATURES = [1.5, 2.0, 2.5, 2.75, 3.0, 4.0]
 STEPS = {  # published, and on a laptop
     "RBM per temperature": (312_500, 2000),
     "labelled RBM": (3_750_000, 6000),
-    "convolutional cVAE": (9_375_000, 4000),
-    "dense cVAE": (9_375_000, 4000),
-    "convolutional classifier": (937_500, 10_000),
+    "convolutional cVAE": (9_375_000, 2000),
+    "dense cVAE": (9_375_000, 2000),
+    "convolutional classifier": (937_500, 4000),
 }
 _RBM_RECIPE: Tree = {"plain": True, "start": "glorot", "rate": 1e-4, "k": 5, "persistent": True, "l1": 1e-4}
 

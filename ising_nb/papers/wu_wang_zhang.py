@@ -117,7 +117,7 @@ def experiments() -> dict[str, tuple[Any, list[Tree]]]:
     for network in list(NETWORKS)[2:] if paper or smoke else ["MADE"]:
         fewer = ferromagnet | {"samples": ferromagnet["samples"] // 4}
         lattice += [
-            point(network, long if paper else 1000, **fewer, betas=[beta])
+            point(network, long if paper else 500, **fewer, betas=[beta])
             for beta in (tenths(1, 10) if paper else [0.4])
         ]
     frustrated = []
@@ -140,8 +140,8 @@ def experiments() -> dict[str, tuple[Any, list[Tree]]]:
         "sk": (
             free_energies,
             [
-                point("one layer", 1000, 10_000, **glass, betas=tenths(1, 50)),
-                point("ours", **glass, betas=tenths(2, 50, 4)),
+                point("one layer", 1000, 10_000 if paper else 2000, **glass, betas=tenths(1, 50)),
+                point("ours", None if paper else 800, **glass, betas=tenths(2, 50, 4)),
             ],
         ),
         "loss": (training_curve, [point("one layer", 1000, 10_000, size=spins), point("ours", 1000, size=spins)]),
@@ -149,7 +149,7 @@ def experiments() -> dict[str, tuple[Any, list[Tree]]]:
             inverse,
             [
                 {"size": 4 if smoke else 20, "beta": beta}
-                for beta in ([0.5] if smoke else tenths(2, 22, 2) if paper else [0.2, 0.6, 1.0, 1.5, 2.0, 2.2])
+                for beta in ([0.5] if smoke else tenths(2, 22, 2) if paper else [0.5, 1.0, 1.5, 2.0, 2.2])
             ],
         ),
     }
