@@ -195,8 +195,8 @@ def checks() -> Iterator[tuple[str, Callable[..., str]]]:
     yield "classifier: default", partial(_classifier, "score", most_behind=0.005)
     yield "classifier: convolutional", partial(_classifier, "convolutional", most_behind=0.1)
     yield "inverse Ising", _inverse
-    yield "speed: Metropolis, 32×32, 65,536 chains", partial(_update_rate, 32, 2**16, 30_000)
-    yield "speed: Metropolis, 256×256, 1,024 chains", partial(_update_rate, 256, 2**10, 30_000)
+    yield "speed: Metropolis, 32×32, 65,536 chains", partial(_update_rate, 32, 2**16, 2000)
+    yield "speed: Metropolis, 256×256, 1,024 chains", partial(_update_rate, 256, 2**10, 2000)
     yield "speed: VAN, 32×32", partial(_van_speed, 32, 1.9e-5, 0.96)
     yield "speed: VAN, 64×64", partial(_van_speed, 64, 1.3e-4, 0.75)
     data = monte_carlo(square(32), [1.5, 2, 2.5, 2.75, 3, 4], 2000, seed=0)

@@ -12,9 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from .bitwise_updates import BitwiseSweep
 from .chains import Candidate, Chains, Schedule, run_chains
-from .gpu_chains import GpuChains, compiled_update
 from .graphs import is_frustrated
 from .hamiltonian import Hamiltonian, check_hamiltonian
 from .packed_chains import PackedChains, Replicas
@@ -38,9 +36,6 @@ def _candidates(
     def replicas(name: str, betas: list[float], count: int) -> Replicas:
         if packed:
             return PackedChains(ham, betas, count, name, rng)
-        update = None if ham.function else BitwiseSweep.fitting(ham, name == "heatbath")
-        if update and compiled_update():
-            return GpuChains(ham, update, betas, count, name, rng, device)
         return TensorChains(ham, betas, count, name, rng, device)
 
     @cache
@@ -86,14 +81,13 @@ def monte_carlo(
     chains: int | None = None,
     budget: float = 300,  # roughly the core-seconds allowed for reaching equilibrium, per temperature
     seed: Seed = None,
-    device: Device = None,  # by default the CPU, but a GPU for billions of local updates
+    device: Device = None,  # by default the CPU, with its packed kernels
 ) -> Samples:
     "Equilibrated, nearly independent samples. Their `.diagnostics` say how they were made."
     check_choice("method", method, ("auto", "metropolis", "heatbath", *_CLUSTER_METHODS, "tempering"))
     check_hamiltonian(ham, pairwise_for="A cluster update" if method in _CLUSTER_METHODS else None)
     temperatures, schedule = Temperatures.read(T, beta), Schedule(n, burn_in, thin, chains, budget)
-    local = method in ("metropolis", "heatbath") and ham.function is None
-    where = pick_device(device, gpu_is_faster=local and ham.n * schedule.n * (thin or 10) >= 2**32)
+    where = pick_device(device, gpu_is_faster=False)
     if method in _CLUSTER_METHODS and where.type != "cpu":
         raise ValueError(
             f"method={method!r} runs only on the CPU. Leave device out, or use local updates or tempering."

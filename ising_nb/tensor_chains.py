@@ -101,13 +101,10 @@ class TensorChains(Replicas):
             field = (J[1] @ self.spins[J[0]])[:, 0] if isinstance(J, tuple) else J @ self.spins
             self.spins[sites] = spins * self._signs(2 * spins * (field + fields), self.name == "heatbath")
 
-    def run_sweeps(self, steps: int) -> None:
-        for _ in range(steps if self.colours else 0):
-            self.replayed()
-
     def advance(self, steps: int) -> None:
         heat_bath = self.name == "heatbath"
-        self.run_sweeps(steps)
+        for _ in range(steps if self.colours else 0):
+            self.replayed()
         energy = self.energy(self.spins.T)
         for update in range(0 if self.colours else steps * self.ham.n):
             energy = self._propose(update % self.ham.n, energy, heat_bath)
