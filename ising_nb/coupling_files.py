@@ -77,7 +77,7 @@ def _read_edges(file: TextFile, lines: list[Line]) -> _Edges:
             raise file.error(
                 lines[0],
                 f"as a header it promises {rows[0][0]:g} sites and {rows[0][1]:g} lines, which does not fit the "
-                f"{len(rows) - 1} lines that follow. The file may be cut short. If it is no header, write it as 'i j w'.",
+                f"{len(rows) - 1} lines that follow. The file may be cut short. Write a bond as 'i j w'.",
             )
     weighted = any(len(row) == 3 for row in rows)
     fields = weighted and any(row[1] % 1 or row[1] < 0 for row in rows if len(row) == 2)
