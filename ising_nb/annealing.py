@@ -25,19 +25,20 @@ from .thermo import Temperatures
 from .training import Learner
 
 # %% ../nbs/53b_annealing.ipynb #ba24c461
-_MOST_LOST = 0.002
+_MOST_LOST, _MOST_MENDED = 0.002, 0.05
 
 
 class Annealing(Learner):
     "The legs, the check and the retry. A subclass says how to cool and how to take a step."
 
     merit, advice = "free_energy", "Try a larger batch_size=, a smaller rate= or a higher temperature."
-    carried = ("optimiser", "generator", "beta", "steps", "restarted_at")
+    carried = ("optimiser", "generator", "beta", "steps", "restarted_at", "extended_at")
 
     def __init__(self, van: Any, at: Temperatures, options: Tree, device: torch.device) -> None:
         self.van, self.at, self.targets, self.device = van, at, np.sort(at.beta, axis=None).tolist(), device
         self.settings = self.usual() | {name: value for name, value in options.items() if value is not None}
-        self.may_retry, self.restarted_at, self.energy = options["steps"] is None, 0, van.ham.energy_on(device)
+        self.may_retry, self.energy = options["steps"] is None, van.ham.energy_on(device)
+        self.restarted_at = self.extended_at = 0
         later = self.settings["steps"] // (2 if self.may_retry else 1)  # these start from a trained network
         self.ends = np.cumsum([0, self.settings["steps"], *[later] * (len(at) - 1)])
         self.steps, self.beta = int(self.ends[-1]), torch.zeros((), dtype=torch.float64, device=device)
@@ -66,6 +67,10 @@ class Annealing(Learner):
         self.replayed = Replayed(self.update, self.generator, self.recordable)
 
     def step(self, index: int) -> None:
+        if self.extended_at > self.restarted_at:
+            self.prepare(index - self.extended_at, self.steps - self.extended_at, self.targets[-1], self.targets[-1])
+            self.cost = self.replayed()
+            return
         index, ends = index - self.restarted_at, self.ends * (3 if self.restarted_at else 1)
         leg = int(np.searchsorted(ends, index, "right")) - 1
         if index == 0:
@@ -80,31 +85,36 @@ class Annealing(Learner):
         free_energy = self.cost.mean() / (self.beta * self.van.ham.n)
         return {"beta": self.beta.item(), "free_energy": free_energy.item(), "cost_variance": self.cost.var().item()}
 
-    def _complaint(self, beta: float) -> str | None:
+    def _lost_at(self, beta: float) -> float:
+        "The probability that is missing, or 0 if it is within the noise."
         try:
             lost = self.van.lost_probability(beta=beta, seed=[self.van.settings["seed"], self.steps])
         except ConvergenceError as error:
             message = f"Whether the VAN lost a valley could not be checked, because Monte Carlo failed. {error}"
             warnings.warn(message, ReliabilityWarning, stacklevel=6)
-            return None
-        if lost.value <= _MOST_LOST + 3 * lost.error:
-            return None
-        return (
-            f"After {self.steps - self.restarted_at:,} steps the VAN misses states that hold {lost.value:.1%} of the "
-            f"probability at beta = {beta:g}, so its estimates are biased. "
-            "Train with more steps= or hidden= units, or use monte_carlo."
-        )
+            return 0
+        return float(lost.value) if lost.value > _MOST_LOST + 3 * lost.error else 0
 
     def review(self) -> None:
         if isinstance(self.van.net, OwnNet):  # weights that started at zero may have hidden a forbidden path
             self.van.net.check()
-        message = next(filter(None, map(self._complaint, self.targets[::-1] * self.settings["check"])), None)
-        if message and not self.may_retry:
+        losses = {beta: lost for beta in self.targets * self.settings["check"] if (lost := self._lost_at(beta))}
+        if not losses:
+            return
+        beta, lost = max(losses.items())
+        message = (
+            f"After {self.steps - self.restarted_at:,} steps the VAN misses states that hold {lost:.1%} of the "
+            f"probability at beta = {beta:g}, so its estimates are biased. "
+            "Train with more steps= or hidden= units, or use monte_carlo."
+        )
+        if not self.may_retry:
             warnings.warn(message, ReliabilityWarning, stacklevel=4)
-        elif message and self.restarted_at:
+        elif list(losses) == self.targets[-1:] and lost < _MOST_MENDED and self.extended_at <= self.restarted_at:
+            self.extended_at, self.steps = self.steps, self.steps + self.settings["steps"] // 2
+        elif self.restarted_at:
             raise ConvergenceError(message)
-        elif message:
-            self.restarted_at, self.steps = self.steps, 4 * self.steps
+        else:
+            self.restarted_at, self.steps = self.steps, self.steps + 3 * int(self.ends[-1])
 
 # %% ../nbs/53b_annealing.ipynb #f198a708
 class Published(Annealing):
@@ -131,7 +141,7 @@ class Published(Annealing):
         return cost
 
 # %% ../nbs/53b_annealing.ipynb #302073b8
-_STEPS, _REFRESHES, _COLD = 1600, 24, 6
+_STEPS, _REFRESHES, _COLD, _FIELD_LEADS = 1600, 24, 6, 2
 
 
 class Natural(Annealing):
@@ -165,14 +175,19 @@ class Natural(Annealing):
         cooled = (index + 1) / (cooling * length) if self.settings["anneal"] else 1
         self.next_beta.fill_(target if cooled >= 1 else self.warm * math.expm1(first + (last - first) * cooled))
         self.rate.fill_(self.settings["rate"] * min(1, 1.5 * (1 - index / length) + 0.01))
-        self.softness.fill_(np.clip((0.75 - index / length) / 0.3, 1e-6, 0.5))
+        self.softness.fill_(np.interp(index / length, [0.6, 0.8], [0.5, 0.15]))
         if index % max(length // _REFRESHES, min(length // 8, 40), 1) == 0:
             self.van.net.fill(self.drawn, self.generator)
             self.optimiser.refresh(self.drawn, memory=0.5 * (index > 0 or start > 0))
 
     def update(self) -> torch.Tensor:
         net = self.van.net
-        net.cool(self.next_beta - self.beta)
+        if self.hard:
+            by_field = torch.maximum(self.beta, self.next_beta.clamp(max=_FIELD_LEADS * self.warm))
+            net.cool(by_field - self.beta)
+            net.sharpen(torch.nan_to_num(self.next_beta / by_field, 1))
+        else:
+            net.cool(self.next_beta - self.beta)
         self.beta.copy_(self.next_beta)
         net.fill(self.drawn, self.generator)
         cost: torch.Tensor = self.beta * self.energy(net.spins_of(self.drawn)) + self.drawn.log_q

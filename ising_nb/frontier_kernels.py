@@ -83,14 +83,14 @@ def draw_columns(
     weights: Array,  # (group, weight)
     hidden: int,
     wiring: Tables,
-    state: Array,  # 64 random words
+    state: Array,  # 64 random words; or none, to score the spins that are there
     spins: Array,  # (position + ghost + zero, sample)
     logits: Array,  # (position, sample), or no samples if no gradient is wanted
     units: Array,  # (position, unit, sample), likewise
     log_q: Array,
 ) -> None:
     (inputs, _, _, groups), stride = wiring, spins.shape[1]
-    spare = np.empty((inputs.shape[1], stride), np.float32)
+    spare, excess = np.empty((inputs.shape[1], stride), np.float32), np.zeros(last - first, np.float32)
     width, product, exponent = inputs.shape[1], np.ones(last - first, np.float32), np.zeros(last - first, np.uint32)
     for position in range(len(groups)):
         row, own_units = weights[groups[position]], units[position]
@@ -105,14 +105,20 @@ def draw_columns(
                 logit = _logit(row, hidden, slots, width, x, start, own_units)
                 if logits.size:
                     store(logits, position * stride + start, logit)
-            margin = (_uniforms(state) * (exp(logit * -1) + 1)) * -1 + 1
-            spin = view(view(margin, np.uint32) & _SIGN | _ONE, np.float32)
-            store(spins, position * stride + start, spin)
-            bits = view(load(product, start - first, LANES) * (exp(logit * spin * -1) + 1), np.uint32)
+            if state.size:
+                margin = (_uniforms(state) * (exp(logit * -1) + 1)) * -1 + 1
+                spin = view(view(margin, np.uint32) & _SIGN | _ONE, np.float32)
+                store(spins, position * stride + start, spin)
+                against = logit * spin * -1
+            else:  # given spins may be so unlikely that the exponential would overflow
+                whole = logit * load(spins, position * stride + start, LANES) * -1
+                against = np.minimum(whole, 40)
+                store(excess, start - first, load(excess, start - first, LANES) + (whole - against))
+            bits = view(load(product, start - first, LANES) * (exp(against) + 1), np.uint32)
             store(exponent, start - first, load(exponent, start - first, LANES) + (bits >> 23) - 127)
             store(product, start - first, bits & _MANTISSA | _ONE)
     for sample in range(last - first):
-        log_q[first + sample] = -np.log(np.float64(product[sample])) - np.log(2.0) * exponent[sample]
+        log_q[first + sample] = -np.log(np.float64(product[sample])) - np.log(2.0) * exponent[sample] - excess[sample]
 
 # %% ../nbs/50a_frontier_kernels.ipynb #967b2d81
 @inlined

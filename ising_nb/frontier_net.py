@@ -115,6 +115,11 @@ class FrontierNet(torch.nn.Module):
         "Follow the part of a change in temperature that is known: that of the local field."
         self.first_layer[:, -1] += 2 * rise_in_beta * self.local_field
 
+    def sharpen(self, factor: torch.Tensor) -> None:
+        "Multiply every logit."
+        self.first_layer[:, -1].mul_(factor)
+        self.second_layer.mul_(factor)
+
     def chunks(self, count: int, floats_each: int) -> Iterator[slice]:
         "Runs of `count` items, short enough on a CPU for their work to stay in the cache."
         step = max(2, _FLOATS_IN_CACHE * (256 if self.weights.is_cuda else 1) // floats_each)
@@ -159,13 +164,11 @@ class FrontierNet(torch.nn.Module):
         log_q = torch.nn.functional.logsigmoid(logits * spins[: self.n]).sum(0, dtype=torch.float64)
         drawn.log_q.copy_(log_q[: len(drawn.log_q)])
 
-    def fill(self, drawn: Drawn, generator: torch.Generator) -> None:
-        "Overwrite a batch with independent samples."
-        if self.weights.is_cuda:
-            return self.fill_by_torch(drawn, generator)
+    def _run_kernel(self, drawn: Drawn, generator: torch.Generator | None) -> None:
+        "Draw the spins and find their ln q; or, with no generator, only find it."
         count = len(drawn.log_q) + -len(drawn.log_q) % LANES
         firsts, log_q = range(0, count, _SAMPLES_PER_TASK), np.empty(count)
-        states = random_words(generator, len(firsts), 64)
+        states = random_words(generator, len(firsts), 64) if generator else np.empty((len(firsts), 0), np.uint64)
         network = self.weights.detach().numpy(), self.hidden, self.tables
         arrays = drawn.spins.numpy(), drawn.logits.numpy(), drawn.hidden.numpy()
         in_threads(
@@ -175,13 +178,25 @@ class FrontierNet(torch.nn.Module):
         )
         drawn.log_q.copy_(torch.from_numpy(log_q[: len(drawn.log_q)]))
 
+    def fill(self, drawn: Drawn, generator: torch.Generator) -> None:
+        "Overwrite a batch with independent samples."
+        (self.fill_by_torch if self.weights.is_cuda else self._run_kernel)(drawn, generator)
+
     def sample(self, count: int, generator: torch.Generator) -> tuple[torch.Tensor, torch.Tensor]:
         "Independent samples, with axes (sample, site), and ln q of each."
         self.fill(drawn := self.room_for(count, gradient=False), generator)
         return self.spins_of(drawn), drawn.log_q
 
     def log_prob(self, spins: torch.Tensor) -> torch.Tensor:
-        "ln q in double precision, for ±1 with axes (sample, site)."
+        "ln q, for ±1 with axes (sample, site)."
+        if self.weights.is_cuda or self.weights.requires_grad:
+            return self.log_prob_by_torch(spins)
+        drawn = self.room_for(len(spins), gradient=False)
+        drawn.spins[: self.n, : len(spins)] = spins.T.contiguous()[self.order]
+        self._run_kernel(drawn, None)
+        return drawn.log_q
+
+    def log_prob_by_torch(self, spins: torch.Tensor) -> torch.Tensor:
         placed = spins.T[self.order].to(self.weights.dtype)
         placed = torch.cat([placed, torch.ones_like(placed[:1]), torch.zeros_like(placed[:1])])
         total = torch.zeros(len(spins), dtype=torch.float64, device=spins.device)

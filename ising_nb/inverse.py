@@ -85,7 +85,7 @@ def _pseudolikelihood(spins: Array, fields: bool, device: torch.device) -> tuple
 
 # %% ../nbs/62_inverse.ipynb #47b27781
 _MOST_BY_VAN, _USUALLY_BY_VAN = 64, 32
-_ROUNDS, _PIECE, _FIRST_DRAW, _MOST_SPINS_DRAWN, _PRECISION = 60, 2**14, 2**16, 2**29, 3e-4
+_ROUNDS, _PIECE, _FIRST_DRAW, _MOST_SPINS_DRAWN, _PRECISION = 60, 2**14, 2**16, 2**29, 2e-4
 
 
 def _model_averages(van: VAN, pairs: torch.Tensor, count: int, generator: torch.Generator) -> list[torch.Tensor]:

@@ -71,9 +71,8 @@ class KernelScores(Scores):
     def _run(self, add: Any, drawn: Drawn, argument: Any, chunk: slice, out: torch.Tensor) -> torch.Tensor:
         arrays, rows, members = [x.numpy() for x in drawn[:3]], out.numpy(), self.members[chunk]
         weights = self.net.weights.detach().numpy()[self.net.learned[chunk]]
-        in_threads(
-            lambda k: add(members[k], weights[k], self.net.tables, *arrays, argument, rows[k]), len(rows), 20_000
-        )
+        tables, task_ns = self.net.tables, 20_000 + 10 * out[:1].numel()
+        in_threads(lambda k: add(members[k], weights[k], tables, *arrays, argument, rows[k]), len(rows), task_ns)
         return out
 
     def gradient(self, drawn: Drawn, advantage: torch.Tensor) -> torch.Tensor:

@@ -196,7 +196,7 @@ class VAN(Model):
     def log_prob(self, spins: Any, T: Any = None, *, beta: Any = None) -> torch.Tensor:
         "The exact ln q of each configuration."
         net = self._net_at(self.chosen(T, beta))
-        return self.per_row(net.log_prob, spins, self.ham.n, self.ham.shape, self._batch // 4)
+        return self.per_row(net.log_prob, spins, self.ham.n, self.ham.shape, max(512, self._batch // 4))
 
     def variational(self, n: int = 100_000, T: Any = None, *, beta: Any = None, seed: Seed = None) -> Thermo:
         "The observables of q itself, from `n` fresh samples. Its free energy is an upper bound."

@@ -66,6 +66,16 @@ def test_a_fit_that_loses_a_valley_retries_and_then_fails(monkeypatch):
         van.fit(T=1, steps=100, seed=0)
 
 
+@pytest.mark.parametrize(("losses", "steps"), [([0.01, 0], 150), ([0.01, 0.01, 0], 450), ([0.2, 0.01, 0], 450)])
+def test_a_small_loss_is_trained_away_before_any_restart(monkeypatch, losses, steps):
+    reports = iter(losses)
+    monkeypatch.setattr(annealing, "_STEPS", 100)
+    monkeypatch.setattr(isg.VAN, "lost_probability", lambda *_, **__: isg.Estimate(next(reports), 1e-4))
+    van = isg.VAN(isg.square(3)).fit(T=3, seed=0)
+    assert van.history["step"][-1] == steps and van.history["beta"][-1] == 1 / 3
+    assert isg.exact_kl(van, van.ham, 3) < 0.01
+
+
 def test_infinite_temperature():
     van = isg.VAN(isg.square(3)).fit(beta=0, steps=200, seed=0)
     assert van.variational(5000, seed=0).entropy.value == pytest.approx(np.log(2), abs=1e-4)
