@@ -7,13 +7,14 @@ __all__ = ['average', 'Overlap', 'overlap']
 
 # %% ../nbs/17b_averages.ipynb #f9c585c2
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .errors import jackknife, warn_if_drifting
+from .errors import BlockSums, row_pieces, warn_if_drifting
 from .estimate import Estimate
 from .runtime import Array, as_array
 from .samples import Samples, as_samples
@@ -25,63 +26,63 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # %% ../nbs/17b_averages.ipynb #e270e098
-_SPINS_AT_ONCE = 2**20
-
-
-def _weighted(values: Array, log_weights: Array | None, chain: Array | None, combine: Any = None) -> Estimate:
-    "The mean over the first axis of `values`, or `combine` of the means."
-    weights, trusted = checked_weights(np.zeros(len(values)) if log_weights is None else log_weights)
+def _weighted(
+    pieces: Iterable[Array], count: int, log_weights: Array | None, chain: Array | None, combine: Any = None
+) -> Estimate:
+    "The mean over `count` rows that come in `pieces`, or `combine` of the means."
+    weights, trusted = checked_weights(np.zeros(count) if log_weights is None else log_weights)
+    sums, largest = BlockSums(count, chain), np.zeros(())
+    for piece in pieces:
+        rows = np.c_[np.ones(len(piece)), piece.reshape(len(piece), -1)]
+        largest = np.maximum(largest, abs(rows[:, 1:]).max(0))
+        rows *= weights[sums.added :][: len(rows), None]
+        sums.add(rows)
 
     def statistic(means: Array) -> Array:
         averages = means[..., 1:] / means[..., :1]
         return averages if combine is None else np.asarray(combine(*np.moveaxis(averages, -1, 0)), float)[..., None]
 
-    found = jackknife(statistic, np.c_[np.ones(len(values)), values.reshape(len(values), -1)] * weights[:, None], chain)
+    found = sums.jackknife(statistic)
     # A quantity that never varied may still do so in one more sample.
-    sizes = abs(found.value if combine else values.reshape(len(values), -1)).reshape(-1, len(found.value)).max(0)
-    unseen = np.where(sizes > 0, sizes, 1) / len(values)
+    sizes = abs(found.value) if combine else largest
+    unseen = np.where(sizes > 0, sizes, 1) / count
     error = np.where(found.error > 1e-9 * unseen, found.error, unseen) + (0 if trusted else np.inf)
-    shape = values.shape[1:] if combine is None else ()
+    shape = piece.shape[1:] if combine is None else ()
     return Estimate(found.value.reshape(shape), error.reshape(shape))
 
 
-def _values(function: Callable[[Array], Any], spins: Array) -> Array:
-    pieces = []
-    for rows in np.array_split(spins, min(len(spins), 1 + spins.size // _SPINS_AT_ONCE)):
+def _values(function: Callable[[Array], Any], samples: Samples, combined: bool) -> Iterator[Array]:
+    "The function's values, a few rows at a time. The first of them is tested for a drift."
+    firsts = []
+    for rows in row_pieces(samples.spins):
         result = function(rows.astype(float))
         several = isinstance(result, tuple | list) and np.ndim(result[0]) > 0
-        piece = (
-            np.stack([as_array("An observable", x) for x in result], 1)
-            if several
-            else as_array("The observable", result)
-        )
+        read = partial(as_array, "The observable")
+        piece = np.stack(list(map(read, result)), 1) if several else read(result)
         if piece.shape[:1] != rows.shape[:1] or not np.isfinite(piece).all():
             raise ValueError(
                 f"The function returned shape {piece.shape} for {len(rows)} configurations; expected values "
                 "with one row for each, and no NaN or infinity. Sum over axis 1, as in lambda s: s.mean(1)."
             )
-        pieces.append(piece.astype(float))
-    return np.concatenate(pieces)
+        if combined and piece.ndim > 2:
+            raise ValueError("With combine=, the function should give a tuple of single numbers for each row.")
+        firsts.append(piece.reshape(len(rows), -1)[:, 0].astype(float))
+        yield piece
+    if samples.log_prob is None:
+        warn_if_drifting("observable", np.concatenate(firsts), samples.chain)
 
 
 def average(
     samples: Samples | Any,
-    function: Callable[
-        [Array], Any
-    ],  # from NumPy ±1 with axes (configuration, site) to a value, array or tuple for each
+    function: Callable[[Array], Any],  # from NumPy ±1, (configuration, site), to a value, array or tuple for each
     combine: Callable[..., Any] | None = None,  # of the averages of a tuple, such as lambda x, xx: xx - x**2
 ) -> Estimate:
     "The thermal average of an observable. Samples at a list of temperatures give one more axis in front."
-    samples, results = as_samples(samples), []
-    for part in samples.by_temperature():
-        values = _values(function, part.spins)
-        if combine and values.ndim > 2:
-            raise ValueError(
-                "With combine=, the function should give a tuple of single numbers for each configuration."
-            )
-        if part.log_prob is None:
-            warn_if_drifting("observable", values.reshape(len(values), -1)[:, 0], part.chain)
-        results.append(_weighted(values, part.log_weights(), part.chain, combine))
+    samples = as_samples(samples)
+    results = [
+        _weighted(_values(function, part, bool(combine)), len(part), part.log_weights(), part.chain, combine)
+        for part in samples.by_temperature()
+    ]
     return Estimate.stack(results) if np.ndim(samples.T) else results[0]
 
 # %% ../nbs/17b_averages.ipynb #72b71478
@@ -137,11 +138,12 @@ def overlap(samples: Samples | Any) -> Overlap:
     for part in samples.by_temperature():
         (first, second, chain), log_weights = _pairs(part), part.log_weights()
         same = (part.spins[first] == part.spins[second]).sum(1)
-        q, about = 2 * same / n - 1, (None if log_weights is None else log_weights[first] + log_weights[second], chain)
+        q = 2 * same / n - 1
+        about = len(q), None if log_weights is None else log_weights[first] + log_weights[second], chain
         with warnings.catch_warnings(action="ignore"):  # the first call below gives any warning once
-            binder = _weighted(np.c_[q**2, q**4], *about, lambda square, fourth: (3 - fourth / square**2) / 2)
-            density = _weighted(np.eye(len(widths))[bin_of[same]] / widths, *about)
-        moments = _weighted(np.c_[q**2, abs(q)], *about)
+            binder = _weighted([np.c_[q**2, q**4]], *about, lambda square, fourth: (3 - fourth / square**2) / 2)
+            density = _weighted([np.eye(len(widths))[bin_of[same]] / widths], *about)
+        moments = _weighted([np.c_[q**2, abs(q)]], *about)
         rows.append([moments[0], moments[1], binder, density])
     square, absolute, binder, density = (
         Estimate.stack(x) if np.ndim(samples.T) else x[0] for x in zip(*rows, strict=True)

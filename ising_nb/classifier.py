@@ -20,6 +20,7 @@ from .descent import Descent, empty_layer, glorot, half_precision
 from .monitors import watcher
 from .runtime import Array, Device, Seed, check_choice, pick_device
 from .samples import Samples, as_samples
+from .simd import kernel
 from .spins import Shape
 from .storage import FilePath, Tree, storable
 from .symmetries import near_offsets, shifted_sites, translation_symmetric
@@ -59,6 +60,32 @@ def _terms(samples: Samples) -> tuple[Array, bool]:
     return pairs[:, None], False
 
 
+def _sums_by_torch(sites: Tensor, terms: Tensor) -> Tensor:
+    "Each kind's summed product, with axes (kind, row), from int8 with axes (site, row)."
+    products = reduce(torch.mul, (sites.index_select(0, factor.flatten()) for factor in terms.unbind(2)))
+    return products.view(*terms.shape[:2], -1).sum(1, dtype=torch.float32)
+
+
+@kernel
+def _sum_products(sites: Array, terms: Array, out: Array) -> None:
+    down = np.empty(sites.shape[1], np.int32)
+    for kind in range(len(terms)):
+        down[:] = 0
+        for term in terms[kind]:  # two factors or four; the last site is always up
+            a, b = sites[term[0]], sites[term[1]]
+            c, d = (sites[term[2]], sites[term[3]]) if len(term) > 2 else (sites[-1], sites[-1])
+            for row in range(len(down)):
+                down[row] += (a[row] ^ b[row] ^ c[row] ^ d[row]) < 0
+        for row in range(len(down)):
+            out[kind, row] = terms.shape[1] - 2 * down[row]
+
+
+def _sums_by_kernel(sites: Tensor, terms: Tensor) -> Tensor:
+    out = torch.empty(len(terms), sites.shape[1], dtype=torch.float32)
+    _sum_products(sites.numpy(), terms.contiguous().numpy(), out.numpy())
+    return out
+
+
 class _Score(nn.Module):
     terms: Tensor
     centre: Tensor
@@ -74,8 +101,7 @@ class _Score(nn.Module):
 
     def _products(self, up: Tensor) -> Tensor:
         sites = nn.functional.pad(2 * up.flatten(0, -2).T.to(torch.int8) - 1, (0, 0, 0, 1), value=1).contiguous()
-        products = reduce(torch.mul, (sites.index_select(0, factor.flatten()) for factor in self.terms.unbind(2)))
-        return products.view(*self.terms.shape[:2], -1).sum(1, dtype=torch.float32).T.view(*up.shape[:-1], -1)
+        return (_sums_by_torch if sites.is_cuda else _sums_by_kernel)(sites, self.terms).T.view(*up.shape[:-1], -1)
 
     def restart(self, up: Tensor, betas: Tensor) -> None:
         "Start from the way that the products change with β, and the best classifier for a Gaussian score."

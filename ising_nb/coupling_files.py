@@ -17,7 +17,7 @@ from .hamiltonian import Hamiltonian
 from .runtime import Array, as_array, check_choice, check_count
 from .sample_files import binary_arrays
 from .storage import FilePath, read_path
-from .text_files import Line, TextFile, read_table
+from .text_files import LINES_AT_ONCE, Line, TextFile, read_table
 
 # %% ../nbs/66_coupling_files.ipynb #2a739dc8
 _CONVENTIONS = {
@@ -61,32 +61,53 @@ class _Edges(NamedTuple):
     n: int | None  # from the header
 
 
+def _padded_rows(file: TextFile, lines: list[Line]) -> Array:
+    "Three columns, filled up with NaN. A row of one number or of more than three is all NaN."
+    values = np.full((len(lines), 3), np.nan)
+    for first in range(0, len(lines), LINES_AT_ONCE):
+        rows = file.rows(lines[first : first + LINES_AT_ONCE])
+        for start, alike in [(0, rows)] if isinstance(rows, np.ndarray) else enumerate(np.array([x]) for x in rows):
+            if alike.shape[1] in (2, 3):
+                values[first + start :][: len(alike), : alike.shape[1]] = alike
+    return values
+
+
+def _sites_in_header(file: TextFile, line: Line, first: Array, rest: Array) -> int | None:
+    "n, if the first line is a header 'n m'."
+    (n, m, weight), unweighted = first, np.isnan(rest[:, 2])
+    if not (np.isnan(weight) and min(n, m) >= 0 and n % 1 == m % 1 == 0):
+        return None
+    bonds, short = np.count_nonzero(~unweighted & (rest[:, 0] != rest[:, 1])), rest[unweighted, :2]
+    if m in (len(rest), bonds or -1) and not (rest[:, 0] > n).any():
+        return int(n)
+    if not len(short) if bonds else m > len(short) > 1 and m > n >= short.max():
+        raise file.error(
+            line,
+            f"as a header it promises {n:g} sites and {m:g} lines, which does not fit the "
+            f"{len(rest)} lines that follow. The file may be cut short. Write a bond as 'i j w'.",
+        )
+    return None
+
+
 def _read_edges(file: TextFile, lines: list[Line]) -> _Edges:
-    rows, n = [file.numbers(line) for line in lines], None
-    if len(rows[0]) == 3 and any("matrixmarket" in text.lower() for text in file.comments):
-        rows[0] = rows[0][1:]  # its header is 'n n m'
+    rows = _padded_rows(file, lines)
+    if not np.isnan(rows[0, 2]) and any("matrixmarket" in text.lower() for text in file.comments):
+        rows[0] = *rows[0, 1:], np.nan  # its header is 'n n m'
     headings = [cell.lower() for title in file.titles[-1:] for cell in title.cells]
     if len(headings) == 3 and (headings[0] in ("w", "weight", "coupling", "value") or headings[1:] == ["i", "j"]):
         raise file.error(file.titles[-1], "the weight comes first; expected the columns 'i j w'. Reorder them.")
-    short = [row for row in rows[1:] if len(row) == 2]
-    if len(rows[0]) == 2 and all(x >= 0 and x % 1 == 0 for x in rows[0]):
-        bonds = sum(len(row) == 3 and row[0] != row[1] for row in rows[1:])
-        if rows[0][1] in (len(rows) - 1, bonds or -1) and all(row[0] <= rows[0][0] for row in rows):
-            n, rows, lines = int(rows[0][0]), rows[1:], lines[1:]
-        elif not short if bonds else short and rows[0][1] > rows[0][0] >= np.max(short) and rows[0][1] > len(short) > 1:
-            raise file.error(
-                lines[0],
-                f"as a header it promises {rows[0][0]:g} sites and {rows[0][1]:g} lines, which does not fit the "
-                f"{len(rows) - 1} lines that follow. The file may be cut short. Write a bond as 'i j w'.",
-            )
-    weighted = any(len(row) == 3 for row in rows)
-    fields = weighted and any(row[1] % 1 or row[1] < 0 for row in rows if len(row) == 2)
-    for line, row in zip(lines, rows, strict=True):
-        if len(row) == 2 and (fields or not weighted):
-            row[:] = [row[0], *row] if fields else [*row, 1]
-        if len(row) != 3 or min(row[:2]) < 0 or row[0] % 1 or row[1] % 1 or max(row[:2]) > 1e8:
-            raise file.error(line, "expected two site numbers and a weight, 'i j w'. Write a field as 'i i w'.")
-    return _Edges(lines, np.reshape(rows, (-1, 3)), n)
+    if (n := _sites_in_header(file, lines[0], rows[0], rows[1:])) is not None:
+        rows, lines = rows[1:], lines[1:]
+    short = np.isnan(rows[:, 2])
+    if short.all():
+        rows[:, 2] = 1
+    elif (rows[short, 1] % 1 > 0).any() or (rows[short, 1] < 0).any():  # these are fields, 'i w'
+        rows[short] = rows[short][:, [0, 0, 1]]
+    sites = rows[:, :2]
+    if (faulty := np.isnan(rows).any(1) | ((sites < 0) | (sites % 1 > 0) | (sites > 1e8)).any(1)).any():
+        message = "expected two site numbers and a weight, 'i j w'. Write a field as 'i i w'."
+        raise file.error(lines[faulty.argmax()], message)
+    return _Edges(lines, rows, n)
 
 
 def _edge_terms(

@@ -38,7 +38,10 @@ def pair_products(spins: Array, shape: Shape, ham: Hamiltonian | None) -> Array:
         grid = torch.tensor(spins[first : first + step], dtype=torch.float32 if n < 2**18 else torch.float64)
         for axis, wrapped in wraps.items():
             side = shape[axis]
-            lines, length = grid.view(-1, *shape).movedim(axis + 1, -1), side if wrapped else 2 * side
+            lines, length = (
+                grid.view(-1, *shape).movedim(axis + 1, -1),
+                side if wrapped else -(-(side + len(r)) // 32) * 32,
+            )
             power = torch.view_as_real(torch.fft.rfft(lines.reshape(len(grid), -1, side), length)).square_().sum(1)
             sums = torch.fft.irfft(power.sum(-1).double(), length)[:, : len(r)].round().numpy()
             products[first : first + step] += sums / (n if wrapped else n // side * (side - r))

@@ -39,7 +39,7 @@ def near_offsets(shape: Shape) -> Array:
 
 
 def _means(columns: Array, samples: Samples) -> Estimate:
-    return jackknife(lambda means: means, columns.astype(np.float32, copy=False), samples.chain)
+    return jackknife(lambda means: means, columns, samples.chain)
 
 # %% ../nbs/31b_symmetries.ipynb #a91627ba
 def flip_symmetric(samples: Samples) -> bool:

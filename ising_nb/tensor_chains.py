@@ -40,7 +40,8 @@ class TensorProbes:
 
     def __call__(self, spins: torch.Tensor, energies: torch.Tensor) -> Array:
         m = spins @ self.order
-        overlaps = [(spins[:, left] * spins[:, right] * weights).sum(1) for (left, right), weights in self.sums]
+        sites = spins.T.contiguous()
+        overlaps = [weights @ (sites[left] * sites[right]) for (left, right), weights in self.sums]
         return torch.stack([energies, m.abs() if self.flip_symmetric else m, *overlaps]).double().cpu().numpy()
 
 

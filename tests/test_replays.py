@@ -7,7 +7,7 @@ from helpers import assert_agrees
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 import ising_nb as isg
-from ising_nb import contrastive, natural_gradient
+from ising_nb import classifier, contrastive, natural_gradient
 from ising_nb.frontier_net import FrontierNet
 from ising_nb.gibbs import Gibbs
 from ising_nb.replays import Optimiser, Replayed
@@ -49,6 +49,8 @@ def like_a_gpu(monkeypatch):
     monkeypatch.setattr(Optimiser, "step", unwatched_step)
     monkeypatch.setattr(FrontierNet, "fill", FrontierNet.fill_by_torch)
     monkeypatch.setattr(natural_gradient, "KernelScores", natural_gradient.Scores)
+    monkeypatch.setattr(FrontierNet, "log_prob", FrontierNet.log_prob_by_torch)
+    monkeypatch.setattr(classifier, "_sums_by_kernel", classifier._sums_by_torch)
     monkeypatch.setattr(contrastive, "fastest_gibbs", Gibbs)
     # A dense energy is all torch, as any energy is on a GPU.
     monkeypatch.setattr(isg.Hamiltonian, "energy_on", lambda ham, device: dense_energy(ham))
