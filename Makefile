@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 GUIDES := $(wildcard nbs/[78]*.ipynb)
 QUARTO := $(if $(shell command -v quarto),,micromamba run -p $(CURDIR)/.tools/quarto)
 
-.PHONY: demo test lab bench export outputs readme figures gpu-check
+.PHONY: demo test lab bench export outputs readme docs install-check figures gpu-check
 
 demo: .venv/base
 	.venv/bin/python -m ising_nb.demo
@@ -33,6 +33,12 @@ outputs: .venv/dev
 
 readme: .venv/dev $(if $(QUARTO),.tools/quarto)
 	$(QUARTO) .venv/bin/nbdev_readme
+
+docs: .venv/dev $(if $(QUARTO),.tools/quarto)
+	.venv/bin/python tools/build_docs.py $(QUARTO) quarto
+
+install-check: .venv/dev
+	.venv/bin/python tools/check_install.py
 
 SCALE ?= laptop
 figures: .venv/dev

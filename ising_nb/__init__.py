@@ -1,6 +1,6 @@
 """Generative modelling of spin systems, checked against exact answers."""
 
-from ising_nb.averages import Overlap, average, overlap
+from ising_nb.averages import average
 from ising_nb.classifier import Classifier
 from ising_nb.closed_forms import SQUARE_TC, TRIANGULAR_TC
 from ising_nb.comparison import Comparison, compare
@@ -13,10 +13,12 @@ from ising_nb.exact_methods import exact, exact_lattice, exact_moments, exact_pr
 from ising_nb.hamiltonian import Hamiltonian
 from ising_nb.inverse import infer_couplings
 from ising_nb.mean_fields import mean_field, mean_field_moments
+from ising_nb.models import History
 from ising_nb.monitors import cross_entropy, exact_kl, pseudo_log_likelihood, reconstruction_error
 from ising_nb.monte_carlo_methods import monte_carlo
 from ising_nb.neighbours import neighbour_kl
 from ising_nb.observables import measure
+from ising_nb.overlaps import Overlap, overlap
 from ising_nb.rbm import RBM
 from ising_nb.runtime import ConvergenceError, ReliabilityWarning
 from ising_nb.sample_files import read_samples
@@ -26,7 +28,6 @@ from ising_nb.storage import load, save
 from ising_nb.sweeps import sweep
 from ising_nb.systems import chain, cubic, edwards_anderson, hopfield, sk, square, triangular
 from ising_nb.thermo import Moments, Thermo
-from ising_nb.training import History
 from ising_nb.van import VAN
 
 __version__ = "0.2.0"

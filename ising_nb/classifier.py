@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from .confusion import Confusion
 from .descent import Descent, empty_layer, glorot, half_precision
-from .monitors import watcher
+from .models import Model
 from .runtime import Array, Device, Seed, check_choice, pick_device
 from .samples import Samples, as_samples
 from .simd import kernel
@@ -25,7 +25,8 @@ from .spins import Shape
 from .storage import FilePath, Tree, storable
 from .symmetries import near_offsets, shifted_sites, translation_symmetric
 from .thermo import Temperatures
-from .training import Model, train
+from .training import train
+from .watching import watcher
 
 # %% ../nbs/58b_classifier.ipynb #c187670f
 _MOST_PAIRED = 512

@@ -16,14 +16,15 @@ from .descent import Descent, half_precision
 from .errors import mean_of
 from .estimate import Estimate
 from .local_vae import LocalVAE, design
-from .monitors import warn_if_unlike, watcher
+from .models import Model
 from .runtime import Device, Seed, check_choice, check_count, pick_device, torch_generator
 from .samples import Samples, as_samples
 from .storage import FilePath, Tree, storable
 from .style import colour, panels
 from .thermo import Temperatures
-from .training import Model, train
+from .training import train
 from .vae_nets import Autoencoder, ConvolutionalVAE, DenseVAE, noise_like
+from .watching import warn_if_unlike, watcher
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

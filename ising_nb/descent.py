@@ -11,11 +11,12 @@ from typing import Any, TypeVar
 
 import torch
 
+from .models import Model
 from .replays import Optimiser, Replayed
 from .runtime import check_count, check_rate, torch_generator
 from .samples import Samples
 from .storage import Tree
-from .training import Learner, Model
+from .training import Learner
 
 # %% ../nbs/33_descent.ipynb #989129ae
 class Batches:

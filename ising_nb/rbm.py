@@ -18,7 +18,8 @@ from .fingerprints import fingerprint
 from .gibbs import fastest_gibbs
 from .hamiltonian import Hamiltonian, check_hamiltonian
 from .machine import Machine
-from .rbm_chains import annealed_log_z, sample_machine, summed_log_z
+from .partition_function import annealed_log_z, summed_log_z
+from .rbm_chains import sample_machine
 from .rbm_design import bond_weights
 from .rbm_fitting import StackedRBM, fit_stack
 from .runtime import Array, Device, Seed, check_choice, check_count, numpy_generator, torch_generator

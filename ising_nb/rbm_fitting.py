@@ -9,7 +9,7 @@ __all__ = ['StackedRBM', 'fit_stack']
 import math
 from contextlib import nullcontext
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ import torch
 from .contrastive import Contrastive, Recipe, Ties
 from .estimate import Estimate
 from .machine import Machine
-from .monitors import warn_if_unlike, watcher
+from .models import Model
 from .rbm_design import local_filters, near_couplings, star_weights
 from ising_nb.runtime import (
     Array,
@@ -34,7 +34,8 @@ from .samples import Samples, as_samples
 from .storage import FilePath, Tree
 from .symmetries import flip_symmetric, translation_symmetric
 from .thermo import Temperatures
-from .training import Model, train
+from .training import train
+from .watching import warn_if_unlike, watcher
 
 # %% ../nbs/44b_rbm_fitting.ipynb #a4ce9498
 class StackedRBM(Model):
@@ -82,53 +83,64 @@ class StackedRBM(Model):
 _MOST_WEIGHTS, _REVIEWED_ROWS, _REVIEWED_STEPS = 2**27, 1024, 30
 
 
+class _Design(NamedTuple):
+    hidden: int
+    inputs: Array | None  # of a local machine
+    weights: list[Array | None]  # for ±1 units, of each machine whose start the data gives
+    fields: Array
+    label_fields: Array | None
+    ties: Ties
+
+
+def _dense_size(parts: list[Samples], hidden: int | None, separate: bool) -> int:
+    n, labelled = parts[0].n_spins, len(parts) > 1 and not separate
+    hidden = hidden or 2 * math.ceil(np.clip(min(map(len, parts)) / (100 * n), n, 4 * n) * (1 + labelled) / 2)
+    if hidden * n * (len(parts) if separate else 1) > _MOST_WEIGHTS:
+        raise ValueError(
+            f"A dense RBM with {n} visible and {hidden} hidden units is too large; "
+            f"the limit is {_MOST_WEIGHTS:,} weights. "
+            "Pass a smaller hidden=, or give the samples their lattice shape so that local filters can be used."
+        )
+    return hidden
+
+
+def _design(
+    parts: list[Samples], mean_spin: Array, hidden: int | None, separate: bool, inferring: bool, plain: bool
+) -> _Design:
+    shape, labelled = parts[0].shape, len(parts) > 1 and not separate
+    shared = inferring and all(map(translation_symmetric, parts))
+    found = [each for part in parts if inferring and (each := near_couplings(part, shared))]
+    found = found if len(found) == len(parts) else []
+    inputs, weights, label_fields = None, list[Array | None](), None
+    if shape and found and hidden is None and not separate and all(each.explains_pairs for each in found):
+        inputs, filters, label_fields = local_filters(found, shape)
+        hidden, weights = len(inputs), [filters]
+    else:
+        hidden = _dense_size(parts, hidden, separate)
+        weights = [star_weights(each, shape, hidden) for each in found] if shape and not labelled else []
+    fields = np.arctanh(0.99 * (mean_spin.mean(0, keepdims=True) if labelled else mean_spin))
+    for index in [k for k, each in enumerate(weights) if each is not None]:
+        fields[index] = np.mean([each.fields for each in found], 0) if labelled else found[index].fields
+    flips = [not plain and flip_symmetric(part) for part in parts]
+    flips = [all(flips) and hidden % 2 == 0] if labelled else flips
+    ties = Ties(flips, inputs is not None and shared, labelled and flips[0])
+    return _Design(hidden, inputs, weights, fields, label_fields, ties)
+
+
 class _Fit(Contrastive):
     def __init__(
         self, model: StackedRBM, samples: Samples, separate: bool, start: str, options: Tree, device: Device
     ) -> None:
-        parts, hidden, n, plain = samples.by_temperature(), model.arguments["hidden"], samples.n_spins, options["plain"]
-        labelled, flips = len(parts) > 1 and not separate, [not plain and flip_symmetric(part) for part in parts]
-        inferring = start == "data" and not plain
-        shared = inferring and all(map(translation_symmetric, parts))
-        found = [each for part in parts if inferring and (each := near_couplings(part, shared))]
-        found = found if len(found) == len(parts) else []
-        local = hidden is None and not separate and bool(found) and all(each.explains_pairs for each in found)
-
-        inputs, self.weights, self.label_fields = None, list[Array | None](), None
-        if local and samples.shape:
-            inputs, weights, self.label_fields = local_filters(found, samples.shape)
-            hidden, self.weights = len(inputs), [weights]
-        hidden = hidden or 2 * math.ceil(np.clip(min(map(len, parts)) / (100 * n), n, 4 * n) * (1 + labelled) / 2)
-        if not local and hidden * n * (len(parts) if separate else 1) > _MOST_WEIGHTS:
-            raise ValueError(
-                f"A dense RBM with {n} visible and {hidden} hidden units is too large; "
-                f"the limit is {_MOST_WEIGHTS:,} weights. "
-                "Pass a smaller hidden=, or give the samples their lattice shape so that local filters can be used."
-            )
-        if found and samples.shape and not local and not labelled:
-            self.weights = [star_weights(each, samples.shape, hidden) for each in found]
-
-        flips = [all(flips) and hidden % 2 == 0] if labelled else flips
-        mean_spin = np.stack([part.spins.mean(0) for part in parts])
-        self.fields = np.arctanh(0.99 * (mean_spin.mean(0, keepdims=True) if labelled else mean_spin))
-        for index, informed_weights in enumerate(self.weights):
-            if informed_weights is not None:
-                self.fields[index] = np.mean([each.fields for each in found], 0) if labelled else found[index].fields
+        parts, asked, n = samples.by_temperature(), model.arguments["hidden"], samples.n_spins
+        inferring, mean_spin = start == "data" and not options["plain"], np.stack([x.spins.mean(0) for x in parts])
+        self.design = design = _design(parts, mean_spin, asked, separate, inferring, options["plain"])
         self.model, self.kind_of_start = model, start
-        self.all_default = inferring and model.arguments["hidden"] is None and options["steps"] is None
-        self.system = {
-            "n": n,
-            "hidden": hidden,
-            "inputs": inputs,
-            "shape": samples.shape,
-            "ham": samples.ham,
-            "T": samples.T,
-        }
-        self.system |= {"separate": separate, "mean_spin": mean_spin}
-        informed = any(each is not None for each in self.weights)
-        recipe = _recipe(options, n, hidden, local, informed)
-        where = pick_device(device, gpu_is_faster=not local and n * hidden * len(parts) > 2**17)
-        super().__init__(parts, recipe, Ties(flips, local and shared, labelled and flips[0]), where)
+        self.all_default = inferring and asked is None and options["steps"] is None
+        self.system: Tree = {"n": n, "hidden": design.hidden, "inputs": design.inputs, "shape": samples.shape}
+        self.system |= {"ham": samples.ham, "T": samples.T, "separate": separate, "mean_spin": mean_spin}
+        local, informed = design.inputs is not None, any(each is not None for each in design.weights)
+        where = pick_device(device, gpu_is_faster=not local and n * design.hidden * len(parts) > 2**17)
+        super().__init__(parts, _recipe(options, n, design.hidden, local, informed), design.ties, where)
 
     def begin(self, seed: int) -> None:
         model, self.generator = self.model, torch_generator(seed, self.device)
@@ -141,10 +153,10 @@ class _Fit(Contrastive):
             weights = noise * math.sqrt(2 / units) / 4
         else:
             weights = noise * 0.1 / math.sqrt(noise.shape[2])
-        for index, informed in enumerate(self.weights):
+        for index, informed in enumerate(self.design.weights):
             if informed is not None:
                 weights[index] = weights[index] / 10 + weights.new_tensor(informed)
-        fields = weights.new_tensor(self.fields * np.logical_not(self.ties.flip)[:, None])
+        fields = weights.new_tensor(self.design.fields * np.logical_not(self.ties.flip)[:, None])
         model.set_from_spin_form(self._tied(weights, -1), self._tied(fields), torch.zeros_like(own.hidden_bias))
         if self.recipe.plain:
             for bias in (own.visible_bias, own.hidden_bias):
@@ -152,9 +164,8 @@ class _Fit(Contrastive):
         labels = model.label_weight if model.labelled else None
         if labels is not None and not self.recipe.plain:
             spread = torch.empty_like(labels).normal_(0, 1, generator=self.generator)
-            labels.copy_(
-                self._tied(spread if self.label_fields is None else labels.new_tensor(2 * self.label_fields), 1)
-            )
+            known = self.design.label_fields
+            labels.copy_(self._tied(spread if known is None else labels.new_tensor(2 * known), 1))
         self.start(own, labels)
 
     def review(self) -> None:

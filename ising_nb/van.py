@@ -22,7 +22,7 @@ from .frontier_design import design_net
 from .frontier_net import FrontierNet
 from .hamiltonian import Hamiltonian, check_hamiltonian
 from .masked_nets import MaskedNet, OwnNet
-from .monitors import watcher
+from .models import Model
 from .monte_carlo_methods import monte_carlo
 from .observables import measure
 from ising_nb.runtime import (
@@ -39,7 +39,8 @@ from ising_nb.runtime import (
 from .samples import Samples
 from .storage import FilePath, Tree, storable
 from .thermo import Temperatures, Thermo
-from .training import Model, train
+from .training import train
+from .watching import watcher
 from .weights import metropolis_rows
 from .wiring import Wiring
 

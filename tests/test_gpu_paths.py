@@ -1,0 +1,123 @@
+"""The paths that a GPU takes, run on a fake one: they must be right, keep to their device, and replay as graphs."""
+
+import numpy as np
+import pytest
+import torch
+from fake_gpu import Graph, fake_gpu
+from helpers import assert_agrees
+
+import ising_nb as isg
+from ising_nb import replays
+
+DATA = isg.exact_samples(isg.square(4), [2, 4], 500, seed=0)
+GLASS = isg.edwards_anderson((3, 4), seed=0, h=0.2)
+FITS = {
+    "frontier": lambda **options: isg.VAN(isg.triangular(4, J=-1)).fit([2, 0.2], check=False, **options),
+    "made": lambda **options: isg.VAN(DATA.ham, "made", residual=True).fit(2, check=False, batch_size=50, **options),
+    "pixelcnn": lambda **options: isg.VAN(DATA.ham, "pixelcnn", 4, kernel=3).fit(
+        2, check=False, batch_size=50, **options
+    ),
+    "local RBM": lambda **options: isg.RBM().fit(DATA, **options),
+    "dense RBM": lambda **options: isg.RBM(8).fit(DATA.at(4), plain=True, optimizer="sgd", **options),
+    "RBM stack": lambda **options: isg.RBM(8).fit_each(DATA, persistent=True, l1=1e-4, **options)[1],
+    "local cVAE": lambda **options: isg.CVAE().fit(DATA, **options),
+    "dense cVAE": lambda **options: isg.CVAE("dense").fit(DATA, **options),
+    "convolutional cVAE": lambda **options: isg.CVAE("convolutional", regularised=True).fit(DATA, **options),
+    "classifier": lambda **options: isg.Classifier().fit(DATA, **options),
+    "convolutional classifier": lambda **options: isg.Classifier("convolutional").fit(DATA, **options),
+}
+
+
+@pytest.fixture(autouse=True)
+def gpu():
+    with fake_gpu():
+        yield
+
+
+def use(model):
+    """What a user does next, which must all come back to the CPU."""
+    if isinstance(model, isg.Classifier):
+        return [model.confusion(DATA).accuracy.value]
+    part = DATA.at(float(model.temperatures.T.flat[0]))
+    found = [model.sample(64, part.T, seed=0).spins]
+    if isinstance(model, isg.CVAE):
+        found += [model.encode(part), model.elbo(part).bound.value, model.log_prob_bound(part, draws=2)]
+    else:
+        found += [model.log_prob(part, part.T), isg.pseudo_log_likelihood(model, part).value]
+    return found if isinstance(model, isg.VAN) else [*found, isg.reconstruction_error(model, part).value]
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_a_replayed_fit_equals_an_eager_one_and_resumes(name, monkeypatch, tmp_path):
+    options, before = {"steps": 8, "seed": 0, "device": "cuda"}, Graph.replays
+    replayed, resumed = (FITS[name](checkpoint=tmp_path / "fit.h5", **options) for _ in range(2))
+    assert Graph.replays > before and replayed.device.type == "cuda"
+    monkeypatch.setattr(replays, "_REHEARSALS", 10**9)
+    eager = FITS[name](**options)
+    for other in (eager, resumed):
+        assert all(map(torch.equal, replayed.parameters(), other.parameters()))
+    assert all(np.isfinite(np.asarray(each)).all() for each in use(replayed))
+    assert isg.load(tmp_path / "fit.h5").device.type == "cpu"
+
+
+@pytest.mark.parametrize(
+    ("ham", "method"),
+    [
+        (isg.square((3, 50), h=0.1, periodic=False), "heatbath"),
+        (GLASS, "tempering"),
+        (isg.Hamiltonian.from_function(lambda s: -(s * s.roll(1, 1) * s.roll(2, 1)).sum(1), 7), "auto"),
+    ],
+)
+def test_chains(ham, method):
+    samples = isg.monte_carlo(ham, 3, 2000, method, seed=0, device="cuda")
+    assert_agrees(isg.measure(samples).energy, isg.exact(ham, 3, device="cpu").energy)
+
+
+def test_enumeration():
+    on_gpu, on_cpu = (isg.exact_moments(GLASS, 1, device=device).correlations for device in ("cuda", "cpu"))
+    assert np.allclose(on_gpu, on_cpu)
+
+
+def test_an_exact_machine():
+    ham = isg.square(5)
+    rbm, truth = isg.RBM.from_hamiltonian(ham, 3).to("cuda"), isg.exact(ham, 3, method="closed_form")
+    assert_agrees(isg.measure(rbm.sample(2000, seed=0)).energy, truth.energy)
+    assert_agrees(isg.RBM.from_hamiltonian(isg.chain(40), 3).to("cuda").log_z(), 40 * np.log(2 * np.cosh(1 / 3)))
+
+
+def test_pseudolikelihood():
+    found = (isg.infer_couplings(DATA.at(4), method="pseudolikelihood", device=device) for device in ("cuda", "cpu"))
+    assert np.allclose(*(each.J.toarray() for each in found), atol=1e-3)
+
+
+def test_shared_weights_learn_by_default_on_the_gpu():
+    ham = isg.square((8, 12))
+    van = isg.VAN(ham).fit(beta=0.4, steps=240, batch_size=512, seed=0)
+    samples = van.sample(10_000, seed=0)
+    assert van.device.type == "cuda" and samples.ess > 0.9
+    assert_agrees(isg.measure(samples).free_energy, isg.exact(ham, beta=0.4).free_energy)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda x: x + torch.ones(2),
+        lambda x: x.numpy(),
+        lambda x: torch.ones(2)[x.long()],
+        lambda x: x.normal_(generator=torch.Generator()),
+    ],
+)
+def test_the_fake_catches_misplaced_tensors(fault):
+    with pytest.raises(AssertionError):
+        fault(torch.ones(2, device="cuda"))
+
+
+def test_the_fake_graph_refuses_reads_and_keeps_stale_values():
+    x, rate = torch.zeros(2, device="cuda"), 1
+    with pytest.raises(AssertionError), Graph():
+        x.sum().item()
+    with Graph() as graph:
+        x += rate
+    rate = 5
+    graph.replay(), graph.replay()
+    assert x.tolist() == [2, 2]
