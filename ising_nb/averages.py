@@ -44,10 +44,9 @@ def weighted_mean(
     return Estimate(found.value.reshape(shape), error.reshape(shape))
 
 
-def _values(function: Callable[[Array], Any], samples: Samples, combined: bool) -> Iterator[Array]:
-    "The function's values, a few rows at a time. The first of them is tested for a drift."
-    firsts = []
-    for rows in row_pieces(samples.spins):
+def _values(function: Callable[[Array], Any], spins: Array, combined: bool, firsts: list[Array]) -> Iterator[Array]:
+    "The function's values, a few rows at a time. The first value of each row is kept in `firsts`."
+    for rows in row_pieces(spins):
         result = function(rows.astype(float))
         several = isinstance(result, tuple | list) and np.ndim(result[0]) > 0
         read = partial(as_array, "The observable")
@@ -61,8 +60,6 @@ def _values(function: Callable[[Array], Any], samples: Samples, combined: bool) 
             raise ValueError("With combine=, the function should give a tuple of single numbers for each row.")
         firsts.append(piece.reshape(len(rows), -1)[:, 0].astype(float))
         yield piece
-    if samples.log_prob is None:
-        warn_if_drifting("observable", np.concatenate(firsts), samples.chain)
 
 
 def average(
@@ -71,9 +68,10 @@ def average(
     combine: Callable[..., Any] | None = None,  # of the averages of a tuple, such as lambda x, xx: xx - x**2
 ) -> Estimate:
     "The thermal average of an observable. Samples at a list of temperatures give one more axis in front."
-    samples = as_samples(samples)
-    results = [
-        weighted_mean(_values(function, part, bool(combine)), len(part), part.log_weights(), part.chain, combine)
-        for part in samples.by_temperature()
-    ]
+    samples, results = as_samples(samples), []
+    for part in samples.by_temperature():
+        pieces = _values(function, part.spins, bool(combine), firsts := list[Array]())
+        results.append(weighted_mean(pieces, len(part), part.log_weights(), part.chain, combine))
+        if part.log_prob is None:
+            warn_if_drifting("observable", np.concatenate(firsts), part.chain)
     return Estimate.stack(results) if np.ndim(samples.T) else results[0]

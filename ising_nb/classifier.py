@@ -16,7 +16,8 @@ import torch
 from torch import Tensor, nn
 
 from .confusion import Confusion
-from .descent import Descent, empty_layer, glorot, half_precision
+from .descent import Descent
+from .layers import empty_layer, glorot, half_precision
 from .models import Model
 from .runtime import Array, Device, Seed, check_choice, pick_device
 from .samples import Samples, as_samples

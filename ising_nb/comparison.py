@@ -17,7 +17,7 @@ from .observables import measure
 from .samples import Samples, as_samples
 from .storage import storable
 from .style import draw_estimate, panels, plain_text
-from .thermo import OBSERVABLES, Thermo
+from .thermo import OBSERVABLES, Thermo, same_temperature
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +28,7 @@ _EXACT = "exact"
 
 
 def _same(T: float | None, other: float | None) -> bool:
-    return T is other if T is None or other is None else bool(np.isclose(T, other, rtol=1e-6, atol=0))
+    return T is other if T is None or other is None else bool(same_temperature(T, other))
 
 
 @storable

@@ -74,10 +74,11 @@ def _padded_rows(file: TextFile, lines: list[Line]) -> Array:
 
 def _sites_in_header(file: TextFile, line: Line, first: Array, rest: Array) -> int | None:
     "n, if the first line is a header 'n m'."
-    (n, m, weight), unweighted = first, np.isnan(rest[:, 2])
+    (n, m, weight), weighted = first, ~np.isnan(rest[:, 2])
     if not (np.isnan(weight) and min(n, m) >= 0 and n % 1 == m % 1 == 0):
         return None
-    bonds, short = np.count_nonzero(~unweighted & (rest[:, 0] != rest[:, 1])), rest[unweighted, :2]
+    bonds = np.count_nonzero(weighted & (rest[:, 0] != rest[:, 1]))
+    short = rest[~weighted & ~np.isnan(rest[:, 0]), :2]
     if m in (len(rest), bonds or -1) and not (rest[:, 0] > n).any():
         return int(n)
     if not len(short) if bonds else m > len(short) > 1 and m > n >= short.max():

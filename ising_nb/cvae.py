@@ -12,19 +12,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 import torch
 
-from .descent import Descent, half_precision
+from .descent import Descent
 from .errors import mean_of
 from .estimate import Estimate
+from .layers import half_precision
 from .local_vae import LocalVAE, design
 from .models import Model
-from .runtime import Device, Seed, check_choice, check_count, pick_device, torch_generator
+from .reviewing import warn_if_unlike
+from .runtime import Device, Seed, check_choice, check_count, numpy_generator, pick_device, torch_generator
 from .samples import Samples, as_samples
 from .storage import FilePath, Tree, storable
-from .style import colour, panels
+from .style import colour, panels, temperature_label
 from .thermo import Temperatures
 from .training import train
 from .vae_nets import Autoencoder, ConvolutionalVAE, DenseVAE, noise_like
-from .watching import warn_if_unlike, watcher
+from .watching import watcher
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -131,7 +133,7 @@ class CVAE(Model):
         seed: Seed = None,
         device: Device = None,
         checkpoint: FilePath | None = None,  # a file to save to as training goes, and to resume from
-        monitors: Any = (),  # with `held_out`, as for any model
+        monitors: Any = (),  # names or functions, to run on the samples `held_out`
         held_out: Any = None,
     ) -> Self:
         "Maximise the evidence lower bound."
@@ -186,9 +188,7 @@ class CVAE(Model):
 
     def sample(self, n: int = 10_000, T: Any = None, *, beta: Any = None, seed: Seed = None) -> Samples:
         "`n` independent samples for each temperature asked for: by default, every one that was learned."
-        self.check_fitted()
-        n, rng, parts = check_count("n", n), np.random.default_rng(seed), []
-        wanted = self.wanted(T, beta) if self.temperatures or T is not None or beta is not None else None
+        wanted, n, rng, parts = self.to_sample(T, beta), check_count("n", n), numpy_generator(seed), []
         for at in wanted or [None]:
             z = self.net.prior_draw(n, self._labels(at, None), torch_generator(rng, self.device))
             parts.append(self.decode(z[0], at, seed=rng))
@@ -234,8 +234,7 @@ class CVAE(Model):
         label = np.repeat(np.arange(len(parts)), list(map(len, parts)))
         with panels(2, size=(4.2, 3.2)) as (figure, (left, right)):
             for k, part in enumerate(parts):
-                name = "all samples" if part.T is None else f"$T$ = {part.T:.3g}"
-                left.scatter(x[label == k], y[label == k], s=3, color=colour(k), label=name)
+                left.scatter(x[label == k], y[label == k], s=3, color=colour(k), label=temperature_label(part.T))
             left.legend(frameon=False, markerscale=3, loc="center left", bbox_to_anchor=(1, 0.5))
             m = np.concatenate([part.spins.mean(1) for part in parts])
             figure.colorbar(right.scatter(x, y, s=3, c=m, cmap="coolwarm", vmin=-1, vmax=1), label="magnetisation $m$")

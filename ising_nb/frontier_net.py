@@ -189,7 +189,7 @@ class FrontierNet(torch.nn.Module):
 
     def log_prob(self, spins: torch.Tensor) -> torch.Tensor:
         "ln q, for ±1 with axes (sample, site)."
-        if self.weights.is_cuda or self.weights.requires_grad:
+        if self.weights.is_cuda or self.weights.requires_grad or self.weights.dtype != torch.float32:
             return self.log_prob_by_torch(spins)
         drawn = self.room_for(len(spins), gradient=False)
         drawn.spins[: self.n, : len(spins)] = spins.T.contiguous()[self.order]

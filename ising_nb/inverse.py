@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from .annealing import is_serious
 from .hamiltonian import Hamiltonian
 from ising_nb.runtime import (
     Array,
@@ -153,7 +154,7 @@ def _maximum_likelihood(
                 f"The couplings were still changing after {_ROUNDS} rounds. The moments may be too cold, or "
                 "belong to no distribution. Use samples with method='pseudolikelihood'."
             )
-    if (lost := van.lost_probability(seed=rng)).value > 0.002 + 3 * lost.error:
+    if is_serious(lost := van.lost_probability(seed=rng)):
         raise ConvergenceError(f"The VAN lost {lost.value:.1%} of the probability. Use method='pseudolikelihood'.")
     K = matrix().cpu().numpy()
     return K[:n, :n], K[n, :n]

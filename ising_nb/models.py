@@ -101,6 +101,11 @@ class Model(torch.nn.Module, ABC):
             self.temperatures.index(at)
         return asked
 
+    def to_sample(self, T: Any, beta: Any) -> Temperatures | None:
+        "As `wanted`, but `None` for a model that learned from samples with no temperature, if none is asked for."
+        self.check_fitted()
+        return None if self.temperatures is None and T is None and beta is None else self.wanted(T, beta)
+
     def chosen(self, T: Any, beta: Any) -> Temperatures:
         "The one temperature asked for, which may go unsaid if the model has learned no other."
         if len(asked := self.wanted(T, beta)) > 1:

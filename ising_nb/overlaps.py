@@ -17,7 +17,7 @@ from .estimate import Estimate
 from .runtime import Array
 from .samples import Samples, as_samples
 from .storage import storable
-from .style import draw_estimate, panels
+from .style import draw_estimate, panels, temperature_label
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,8 +42,7 @@ class Overlap:
         density = Estimate(np.atleast_2d(self.density.value), np.atleast_2d(self.density.error))
         with panels(size=(4.4, 3)) as (figure, (axis,)):
             for k, T in enumerate(np.ravel(self.T)):
-                label = "all samples" if T is None else f"$T$ = {T:.3g}"
-                draw_estimate(axis, self.q, density[k], k, linestyle="-", markersize=3, label=label)
+                draw_estimate(axis, self.q, density[k], k, linestyle="-", markersize=3, label=temperature_label(T))
             axis.set(xlabel="overlap $q$", ylabel="$P(q)$")
             axis.legend(frameon=False)
         return figure

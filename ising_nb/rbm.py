@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from .chains import Schedule
+from .chains import BETWEEN_INTERRUPTS_NS, Schedule
 from .estimate import Estimate
 from .fingerprints import fingerprint
 from .gibbs import fastest_gibbs
@@ -149,7 +149,10 @@ class RBM(StackedRBM):
         steps, batch = check_count("steps", steps), 512 * max(1, 2**13 // self.system["n"])
 
         def advance(rows: torch.Tensor) -> torch.Tensor:
-            visible, piece = (rows > 0).float()[None], max(1, int(2e8 / (sampler.chain_ns * len(rows))))
+            visible, piece = (
+                (rows > 0).float()[None],
+                max(1, int(BETWEEN_INTERRUPTS_NS / (sampler.chain_ns * len(rows)))),
+            )
             for done in range(0, steps, piece):  # in pieces, so that an interrupt is heard
                 visible = sampler.run(visible, min(piece, steps - done))[0]
             return 2 * visible[0].to(torch.int8) - 1
@@ -169,9 +172,8 @@ class RBM(StackedRBM):
         seed: Seed = None,
     ) -> Samples:
         "Samples of the machine's equilibrium, checked as those of `monte_carlo` are."
-        self.check_fitted()
+        wanted = self.to_sample(T, beta)
         check_choice("start", start, ("random", "mean") if steps else ("random",))
-        wanted = self.temperatures if T is None and beta is None else Temperatures.read(T, beta)
         schedule, rng, system = Schedule(n, budget=budget), numpy_generator(seed), self.system
         each_T, runs = [None] if wanted is None else [float(at.T) for at in wanted], []
         for T, machine in [(T, self._machine(T, None)) for T in each_T]:

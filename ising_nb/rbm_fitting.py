@@ -18,7 +18,9 @@ from .contrastive import Contrastive, Recipe, Ties
 from .estimate import Estimate
 from .machine import Machine
 from .models import Model
-from .rbm_design import local_filters, near_couplings, star_weights
+from .near_couplings import near_couplings
+from .rbm_design import local_filters, star_weights
+from .reviewing import warn_if_unlike
 from ising_nb.runtime import (
     Array,
     Device,
@@ -35,7 +37,7 @@ from .storage import FilePath, Tree
 from .symmetries import flip_symmetric, translation_symmetric
 from .thermo import Temperatures
 from .training import train
-from .watching import warn_if_unlike, watcher
+from .watching import watcher
 
 # %% ../nbs/44b_rbm_fitting.ipynb #a4ce9498
 class StackedRBM(Model):
@@ -249,7 +251,8 @@ def fit_stack(
         "symmetries": asdict(learner.ties),
         "device": learner.device.type,
     }
-    data = [samples.T, samples.shape, separate, [part.spins for part in samples.by_temperature()]]
+    data = samples.content()
+    data.insert(2, separate)
     dense_on_cpu = learner.device.type == "cpu" and learner.system["inputs"] is None
     with torch_on_one_thread() if dense_on_cpu else nullcontext():
         train(model, learner, settings, seed, checkpoint, data, watch)

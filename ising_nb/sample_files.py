@@ -20,7 +20,7 @@ from .hamiltonian import Hamiltonian, check_hamiltonian
 from .runtime import Array, as_array, check_count
 from .samples import Samples
 from .spins import Shape, read_shape
-from .storage import FilePath, Tree, read_path
+from .storage import FilePath, Tree, is_ours, read_path
 from .text_files import TextFile, read_table
 from .thermo import Temperatures
 
@@ -46,7 +46,7 @@ def _hdf5_arrays(path: Path) -> Tree:
                     arrays[f"{name}/{key}"] = np.asarray(value).astype(float)
 
     with h5py.File(path) as file:
-        if np.array_equal(file.attrs.get("format", b""), b"ising_nb"):
+        if is_ours(file):
             raise ValueError(f"{path.name} was written by ising_nb.save. Open it with ising_nb.load.")
         file.visititems(add)
     return arrays

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'Tree', 'FilePath', 'storable', 'fields_of', 'remove_partial_writes', 'read_path', 'write_file',
-           'read_file', 'save', 'load']
+           'is_ours', 'read_file', 'save', 'load']
 
 # %% ../nbs/05_storage.ipynb #ac9ed64a
 import dataclasses
@@ -162,6 +162,11 @@ def write_file(path: FilePath, **parts: Any) -> None:
     _replace_file(destination, content.getbuffer())
 
 
+def is_ours(file: Any) -> bool:
+    "Whether `save` wrote this open HDF5 file."
+    return np.array_equal(file.attrs.get("format", b""), b"ising_nb")
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     import h5py
@@ -171,7 +176,7 @@ def _opened(path: Path) -> Iterator[Any]:
             if not h5py.is_hdf5(path):
                 raise ValueError(f"{path} is not an HDF5 file; expected one written by ising_nb.save.")
             with h5py.File(handle, "r") as file:
-                if not np.array_equal(file.attrs.get("format", b""), b"ising_nb"):
+                if not is_ours(file):
                     raise ValueError(
                         f"{path} is an HDF5 file that ising_nb.save did not write. "
                         "Open it with read_samples or read_couplings."

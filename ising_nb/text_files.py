@@ -61,7 +61,7 @@ class TextFile:
                     if "#" in text or "%" in text:
                         text, comment = re.split("[#%]", text, maxsplit=1)
                         self.comments += [comment.strip()] * (len(self.comments) < 100)
-                    if text := text.rstrip(" \t\n,;").lstrip(" ").replace("−", "-"):
+                    if (text := text.rstrip(" \t\n,;").lstrip(" ").replace("−", "-")).strip():
                         yield Line(number, text)
         except UnicodeDecodeError as error:
             raise ValueError(f"{self.path.name} is not UTF-8 text. If it is text, save it again as UTF-8.") from error
@@ -91,7 +91,7 @@ class TextFile:
         "The numbers of each line: by NumPy if they are plain and equally many, and otherwise a cell at a time."
         with suppress(ValueError):
             values = np.loadtxt([line.text for line in lines], float, None, lines[0].separator, ndmin=2)
-            if np.isfinite(values).all():
+            if len(values) == len(lines) and np.isfinite(values).all():
                 return values
         return [self.numbers(line) for line in lines]
 

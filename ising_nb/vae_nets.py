@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .descent import empty_layer, glorot, half_precision
+from .layers import empty_layer, glorot, half_precision
 from .spins import Shape
 
 # %% ../nbs/56a_vae_nets.ipynb #873cadbe

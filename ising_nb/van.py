@@ -141,7 +141,7 @@ class VAN(Model):
         seed: Seed = None,
         device: Device = None,
         checkpoint: FilePath | None = None,  # a file to save to as training goes, and to resume from
-        monitors: Any = (),  # with `held_out`, as for any model
+        monitors: Any = (),  # names or functions, to run on the samples `held_out`
         held_out: Any = None,
     ) -> Self:
         "Minimise the variational free energy. A list of temperatures is learned in one run, from warm to cold."

@@ -1,5 +1,7 @@
 """The paths that a GPU takes, run on a fake one: they must be right, keep to their device, and replay as graphs."""
 
+import signal
+
 import numpy as np
 import pytest
 import torch
@@ -50,7 +52,17 @@ def use(model):
 @pytest.mark.parametrize("name", FITS)
 def test_a_replayed_fit_equals_an_eager_one_and_resumes(name, monkeypatch, tmp_path):
     options, before = {"steps": 8, "seed": 0, "device": "cuda"}, Graph.replays
-    replayed, resumed = (FITS[name](checkpoint=tmp_path / "fit.h5", **options) for _ in range(2))
+    replayed, add = FITS[name](**options), isg.History.add
+
+    def interrupted(history, **row):
+        add(history, **row)
+        if row["step"] == 3:
+            signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt, match="after step 3"):
+        patched.setattr(isg.History, "add", interrupted)
+        FITS[name](checkpoint=tmp_path / "fit.h5", **options)
+    resumed = FITS[name](checkpoint=tmp_path / "fit.h5", **options)
     assert Graph.replays > before and replayed.device.type == "cuda"
     monkeypatch.setattr(replays, "_REHEARSALS", 10**9)
     eager = FITS[name](**options)

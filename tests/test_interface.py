@@ -91,6 +91,11 @@ def test_names_stay_text_in_tables_and_figures():
     assert any("<b>" in text.get_text() for text in figure.legends[0].get_texts())
 
 
+def family(number):
+    spans = {"RBM": range(40, 50), "VAN": range(50, 56), "cVAE": range(56, 58), "classifier": range(58, 60)}
+    return next((name for name, span in spans.items() if int(number[:2]) in span), None)
+
+
 def test_modules_import_only_lower_numbers_and_no_other_model_family():
     numbers = {}
     for path in ROOT.glob("nbs/*.ipynb"):
@@ -103,4 +108,7 @@ def test_modules_import_only_lower_numbers_and_no_other_model_family():
         for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("ising_nb"):
                 other = numbers[node.module.removeprefix("ising_nb.")]
-                assert other < number and (number[0], other[0]) != ("5", "4"), (module, node.module)
+                assert other < number and family(other) in (None, family(number) or family(other)), (
+                    module,
+                    node.module,
+                )
