@@ -971,6 +971,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                  'ising_nb.sweeps._on_worker': ('sweeps.html#_on_worker', 'ising_nb/sweeps.py'),
                                  'ising_nb.sweeps._plain': ('sweeps.html#_plain', 'ising_nb/sweeps.py'),
                                  'ising_nb.sweeps._points': ('sweeps.html#_points', 'ising_nb/sweeps.py'),
+                                 'ising_nb.sweeps._reuse_freed_memory': ('sweeps.html#_reuse_freed_memory', 'ising_nb/sweeps.py'),
                                  'ising_nb.sweeps._rows': ('sweeps.html#_rows', 'ising_nb/sweeps.py'),
                                  'ising_nb.sweeps._run_here': ('sweeps.html#_run_here', 'ising_nb/sweeps.py'),
                                  'ising_nb.sweeps._run_on': ('sweeps.html#_run_on', 'ising_nb/sweeps.py'),

@@ -160,6 +160,7 @@ class _Fit(Descent):
             self.system["terms"], self.system["summed"] = _terms(samples)
             usual = {"steps": 1500, "batch_size": max(16, 768 // count), "rate": 0.01, "decay": True}
         super().__init__(model, samples, usual, given, device)
+        self.penalty = _PENALTY * self.published
         self.labels = torch.arange(count, device=device).repeat_interleave(self.settings["batch_size"])
 
     def restart(self) -> None:
@@ -173,8 +174,6 @@ class _Fit(Descent):
     def losses(self, up: Tensor) -> dict[str, Tensor]:
         logits = self.model.net(up).flatten(0, 1)
         loss = nn.functional.cross_entropy(logits, self.labels)
-        if self.published:
-            loss = loss + _PENALTY * sum(layer.weight.square().sum() for layer in self.model.net)
         return {"loss": loss, "accuracy": (logits.argmax(1) == self.labels).float().mean()}
 
 

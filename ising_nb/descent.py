@@ -44,6 +44,7 @@ class Descent(Learner):
     "Adam on a loss. A subclass gives the model its first weights, and says what the loss is."
 
     merit, advice, carried = "loss", "Try a smaller rate=.", ("generator", "optimiser")
+    penalty = 0.0  # on the squared weights; the history's loss leaves it out
 
     def __init__(self, model: Model, samples: Samples, usual: Tree, given: Tree, device: torch.device) -> None:
         checked = {
@@ -72,7 +73,7 @@ class Descent(Learner):
         self.model.train()
         with torch.enable_grad():
             figures = self.losses(self.batches.draw(self.settings["batch_size"], self.generator))
-            self.optimiser.minimise(figures["loss"])
+            self.optimiser.minimise(figures["loss"], penalty=self.penalty)
         self.model.eval()
         return {name: each.detach() for name, each in figures.items()}
 

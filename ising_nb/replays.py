@@ -59,9 +59,12 @@ class Optimiser:
         self.inner.step()
         self.inner.zero_grad()
 
-    def minimise(self, loss: torch.Tensor, longest: float | None = None) -> None:
-        "A step down the gradient of `loss`, whose norm is clipped at `longest`."
+    def minimise(self, loss: torch.Tensor, longest: float | None = None, penalty: float = 0) -> None:
+        "A step down `loss` + `penalty` × the squared weights of layers. The gradient's norm is clipped at `longest`."
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+        for parameter, gradient in zip(self.parameters, gradients, strict=True):
+            if penalty and parameter.ndim > 1:  # one pass over the weights, where autograd takes five
+                gradient.add_(parameter.detach(), alpha=2 * penalty)
         if longest is not None:
             scale = (longest / torch.nn.utils.get_total_norm(gradients)).clamp(max=1)
             gradients = tuple(each * scale for each in gradients)
