@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 from .estimate import Estimate
-from .graphs import is_frustrated
+from .graphs import is_frustrated, typical_field
 from .masked_nets import OwnNet
 from .natural_gradient import NaturalGradient
 from .reinforce import reinforce_loss
@@ -157,11 +157,11 @@ class Natural(Annealing):
     def usual(self) -> Tree:
         ham, net = self.van.ham, self.van.net
         flipped = np.random.default_rng(0).choice([-1, 1], (1, ham.n)) * (1 - 2 * np.eye(min(ham.n, 64) + 1, ham.n, -1))
-        squares = (ham.J.data @ ham.J.data + ham.h @ ham.h) / ham.n
+        field = typical_field(ham)
         if ham.function is not None:
             energies = ham.energy(flipped)
-            squares = np.mean((energies[1:] - energies[0]) ** 2) / 4
-        self.warm = 0.5 / (math.sqrt(squares) or 1)  # the β at which cooling turns from linear to geometric
+            field = math.sqrt(np.mean((energies[1:] - energies[0]) ** 2)) / 2
+        self.warm = 0.5 / (field or 1)  # the β at which cooling turns from linear to geometric
         self.hard = self.targets[-1] > _COLD * self.warm and (ham.function is not None or is_frustrated(ham))
         weights, most = len(net.learned) * net.weights.shape[1], max(1, min(16, 2**20 // (net.n * (net.hidden + 2))))
         blocks = max(2, round(weights / 32 / 512))

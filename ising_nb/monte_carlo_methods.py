@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from .chains import Candidate, Chains, Schedule, run_chains
-from .graphs import is_frustrated
+from .graphs import is_frustrated, typical_field
 from .hamiltonian import Hamiltonian, check_hamiltonian
 from .packed_chains import PackedChains, Replicas
 from .packing import BLOCK
@@ -25,13 +25,14 @@ from .thermo import Temperatures
 
 # %% ../nbs/27_monte_carlo.ipynb #ff72b551
 _CLUSTER_METHODS = ("wolff", "swendsen_wang")
-_LOCAL_STRIDE, _TEMPERING_JOINS = 16, 8000
+_LOCAL_STRIDE, _TEMPERING_JOINS, _FROZEN, _MOST_ALWAYS_TEMPERED = 16, 8000, 4, 1024
 
 
 def _candidates(
     ham: Hamiltonian, beta: float, method: str, budget: float, rng: np.random.Generator, device: torch.device
 ) -> list[Candidate]:
-    packed = device.type == "cpu" and ham.function is None
+    packed, frustrated = device.type == "cpu" and ham.function is None, is_frustrated(ham)
+    frozen_from = _FROZEN / typical_field(ham) if frustrated else np.inf
 
     def replicas(name: str, betas: list[float], count: int) -> Replicas:
         if packed:
@@ -40,7 +41,7 @@ def _candidates(
 
     @cache
     def ladder() -> list[float]:
-        return build_ladder(replicas("metropolis", [0.0], BLOCK), beta, budget)
+        return build_ladder(replicas("metropolis", [0.0], BLOCK), beta, budget, frozen_from)
 
     def start(name: str, count: int) -> Chains:
         return (
@@ -51,7 +52,9 @@ def _candidates(
 
     if method != "auto":
         return [Candidate(partial(start, method))]
-    if not packed or is_frustrated(ham):
+    if beta > frozen_from and ham.n <= _MOST_ALWAYS_TEMPERED:
+        return [Candidate(partial(start, "tempering"))]
+    if not packed or frustrated:
         return [Candidate(partial(start, "metropolis")), Candidate(partial(start, "tempering"), _TEMPERING_JOINS)]
     return [
         Candidate(partial(start, "metropolis"), longest_stride=_LOCAL_STRIDE),

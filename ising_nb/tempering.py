@@ -19,8 +19,8 @@ from .runtime import Array, ConvergenceError
 _SWEEPS_PER_RUNG, _MOST_RUNGS, _MELTED_RUNGS = 20, 400, 3
 
 
-def build_ladder(scout: Replicas, beta: float, budget: float) -> list[float]:
-    "The rungs' β, from `beta` up to the hottest. `scout` has one rung."
+def build_ladder(scout: Replicas, beta: float, budget: float, frozen_from: float = np.inf) -> list[float]:
+    "The rungs' β, from `beta` up to the hottest. `scout` has one rung, and counts as stuck beyond `frozen_from`."
     ladder, here, frozen = [0.0], 0.0, False
     for _ in range(int(min(_MOST_RUNGS, 1e9 * budget / (2 * _SWEEPS_PER_RUNG * scout.step_ns)))):
         scout.move_to([here])
@@ -31,7 +31,7 @@ def build_ladder(scout: Replicas, beta: float, budget: float) -> list[float]:
         before, after = readings
         melted = all(autocorrelation(series)[1] < 0.25 for series in np.stack(readings, 1))
         # A faint slow mode can outlast this test, so a few of the rungs that pass it are kept too.
-        frozen = frozen or not melted
+        frozen = frozen or not melted or here > frozen_from
         ladder = [here, *(ladder if frozen else ladder[: _MELTED_RUNGS - 1])] if here else ladder
         # Chains frozen in different valleys overstate the spread that equilibrium would have.
         spread = min(after[0].std(), 1.5 * (after[0] - before[0]).std())

@@ -106,3 +106,15 @@ def test_a_long_run_stops_on_an_interrupt():
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         isg.monte_carlo(isg.square(8), 3, 10, "metropolis", burn_in=10**12, thin=1)
+
+
+def test_families_of_ground_states_get_their_true_weights():
+    """In a ground state of the triangular antiferromagnet, no single flip changes the broken bonds along a row."""
+
+    def tilted(spins):
+        grid = spins.reshape(-1, 6, 6)
+        return ((grid == np.roll(grid, 1, 2)).sum((1, 2)) != 12) | ((grid == np.roll(grid, 1, 1)).sum((1, 2)) != 12)
+
+    ham = isg.triangular(6, J=-1)
+    ours, exact = (draw(ham, beta=5, n=200_000, seed=0) for draw in (isg.monte_carlo, isg.exact_samples))
+    assert_agrees(isg.average(ours, tilted), isg.average(exact, tilted))
