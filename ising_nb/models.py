@@ -116,8 +116,7 @@ class Model(torch.nn.Module, ABC):
 
     def label(self, T: Any, beta: Any) -> int:
         "The position of the chosen temperature among those learned; 0 for a model that knows of none."
-        self.check_fitted()
-        if self.temperatures is None and T is None and beta is None:
+        if self.to_sample(T, beta) is None:
             return 0
         at = self.chosen(T, beta)
         return self.wanted(None, None).index(at)
