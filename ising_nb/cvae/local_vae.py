@@ -45,7 +45,7 @@ def design(parts: list[Samples]) -> Tree:
             f"{MOST_SPINS_PAIRED:,}. Give them their lattice shape, use more of them, or use RBM."
         )
     if translation and samples.shape:
-        wiring = coarse_to_fine(samples.shape, True, _INPUTS, reach=_REACH)
+        wiring = coarse_to_fine(samples.shape, _INPUTS, reach=_REACH)
     else:
         wiring = _best_predictors(parts)
     tables = {"order": wiring.order, "inputs": wiring.inputs, "groups": wiring.groups}

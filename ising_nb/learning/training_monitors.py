@@ -49,7 +49,7 @@ _MONITORS: dict[str, Callable[[Any, Samples, Callable[[], Samples]], _Figures]] 
 
 
 def watcher(
-    monitors: Any, held_out: Any, model: Any, n: int, learned: Temperatures | None
+    monitors: Any, held_out: Any, model: Any, n: int, learned: Temperatures | None, between: bool = False
 ) -> Callable[[], _Figures] | None:
     "A function that runs the `monitors` given to a `fit`. With several temperatures, each gets its own columns."
     monitors = [monitors] if isinstance(monitors, str) or callable(monitors) else list(monitors or ())
@@ -63,8 +63,10 @@ def watcher(
     parts = [part.thinned(_MOST_WATCHED) for part in as_samples(held_out).resampled().by_temperature()] if names else []
     for part in parts:
         unknown = learned and len(learned) > 1 and not (part.temperatures and len(learned.matches(part.temperatures)))
+        if between and learned and part.temperatures:  # `learned` holds the ends of a range
+            unknown = unknown and not learned.beta.min() < part.temperatures.beta < learned.beta.max()
         if part.n_spins != n or unknown:
-            where = f" at some of T = {learned.T.tolist()}" if learned and unknown else ""
+            where = f" {'between' if between else 'at some of'} T = {learned.T.tolist()}" if learned and unknown else ""
             raise ValueError(f"held_out is {part}; expected Samples of {n} spins{where}, like those being learned.")
     if "exact_kl" in names and (parts[0].ham is None or parts[0].T is None):
         raise ValueError("The monitor 'exact_kl' needs held_out= samples that know their Hamiltonian and temperature.")

@@ -24,11 +24,12 @@ class Leg(NamedTuple):
     start: float
     target: float
     retrying: bool
+    stay: int = 0  # if β wanders over a range: the steps for which it keeps to one part
 
 
 class CoolingSchedule:
-    def __init__(self, betas: list[float], first_steps: int, later_steps: int) -> None:
-        self.betas, self.ends = betas, np.cumsum([0, first_steps, *[later_steps] * (len(betas) - 1)])
+    def __init__(self, betas: list[float], first_steps: int, later_steps: int, closing_steps: int = 0) -> None:
+        self.betas, self.ends = betas, np.cumsum([0, first_steps, *[later_steps] * (len(betas) - 1), closing_steps])
         self.restarted_at = self.extended_at = 0
 
     def leg(self, step: int, steps: int) -> Leg:
@@ -37,7 +38,7 @@ class CoolingSchedule:
             return Leg(step - self.extended_at, steps - self.extended_at, self.betas[-1], self.betas[-1], retrying)
         ends = self.restarted_at + self.ends * (3 if retrying else 1)
         rank = int(np.searchsorted(ends, step, "right")) - 1
-        start, target = [0.0, *self.betas][rank : rank + 2]
+        start, target = [0.0, *self.betas, self.betas[-1]][rank : rank + 2]
         return Leg(int(step - ends[rank]), int(ends[rank + 1] - ends[rank]), start, target, retrying)
 
     def extend(self, steps: int) -> int:

@@ -46,24 +46,35 @@ def _input_rows(
 
 # %% ../../nbs/5_van/50a_frontier_kernels.ipynb #a7cb112e
 @inlined
-def _logit(row: Array, hidden: int, slots: Array, width: int, spins: Array, start: int, units: Array) -> Any:
+def _live_units(row: Array, hidden: int) -> int:
+    "How many hidden units a conditional uses. Those after them have v = 0."
+    live = hidden
+    while live and row[len(row) - hidden + live - 1] == 0:
+        live -= 1
+    return live
+
+
+@inlined
+def _logit(row: Array, hidden: int, live: int, slots: Array, width: int, spins: Array, start: int, units: Array) -> Any:
     "One conditional for 32 samples. Its hidden units go to `units`, if that has room for them."
     stride, zero = spins.shape[1], splat(np.float32(0), LANES)
     logit = zero
-    for unit in range(0, hidden + 1, 4):
+    for unit in range(0, live + 1, 4):
         a, b, c, d = zero, zero, zero, zero
-        first, second = row[unit * width :], row[min(unit + 1, hidden) * width :]
-        third, fourth = row[min(unit + 2, hidden) * width :], row[min(unit + 3, hidden) * width :]
+        first = row[(unit if unit < live else hidden) * width :]
+        second = row[(unit + 1 if unit + 1 < live else hidden) * width :]
+        third = row[(unit + 2 if unit + 2 < live else hidden) * width :]
+        fourth = row[(unit + 3 if unit + 3 < live else hidden) * width :]
         for slot in range(len(slots)):
             x = load(spins, slots[slot] * stride + start, LANES)
             a, b = fma(x, first[slot], a), fma(x, second[slot], b)
             c, d = fma(x, third[slot], c), fma(x, fourth[slot], d)
-        for index in range(unit, min(unit + 4, hidden + 1)):
-            if index < hidden:
+        for index in range(unit, min(unit + 4, live + 1)):
+            if index < live:
                 a = _tanh(a)
                 if units.size:
                     store(units, index * stride + start, a)
-            logit = fma(a, row[(hidden + 1) * width + index] if index < hidden else np.float32(1), logit)
+            logit = fma(a, row[(hidden + 1) * width + index] if index < live else np.float32(1), logit)
             a, b, c = b, c, d
     return logit
 
@@ -80,6 +91,7 @@ def _uniforms(stored: Array) -> Any:
 def draw_columns(
     first: int,
     last: int,  # the samples to draw, in whole vectors
+    positions: tuple[int, int],  # the run of spins to place
     weights: Array,  # (group, weight)
     hidden: int,
     wiring: Tables,
@@ -87,22 +99,22 @@ def draw_columns(
     spins: Array,  # (position + ghost + zero, sample)
     logits: Array,  # (position, sample), or no samples if no gradient is wanted
     units: Array,  # (position, unit, sample), likewise
-    log_q: Array,
+    log_q: Array,  # added to
 ) -> None:
     (inputs, _, _, groups), stride = wiring, spins.shape[1]
     spare, excess = np.empty((inputs.shape[1], stride), np.float32), np.zeros(last - first, np.float32)
     width, product, exponent = inputs.shape[1], np.ones(last - first, np.float32), np.zeros(last - first, np.uint32)
-    for position in range(len(groups)):
+    for position in range(*positions):
         row, own_units = weights[groups[position]], units[position]
         x, slots = _input_rows(wiring, position, spins, first, last, spare)
-        linear, only_linear = row[hidden * width :], not row[len(row) - hidden :].any()
+        linear, live = row[hidden * width :], _live_units(row, hidden)
         for start in range(first, last, LANES):
-            if only_linear:
+            if not live:
                 logit = splat(np.float32(0), LANES)
                 for slot in range(len(slots)):
                     logit = fma(load(x, slots[slot] * stride + start, LANES), linear[slot], logit)
             else:
-                logit = _logit(row, hidden, slots, width, x, start, own_units)
+                logit = _logit(row, hidden, live, slots, width, x, start, own_units)
                 if logits.size:
                     store(logits, position * stride + start, logit)
             if state.size:
@@ -118,7 +130,7 @@ def draw_columns(
             store(exponent, start - first, load(exponent, start - first, LANES) + (bits >> 23) - 127)
             store(product, start - first, bits & _MANTISSA | _ONE)
     for sample in range(last - first):
-        log_q[first + sample] = -np.log(np.float64(product[sample])) - np.log(2.0) * exponent[sample] - excess[sample]
+        log_q[first + sample] -= np.log(np.float64(product[sample])) + np.log(2.0) * exponent[sample] + excess[sample]
 
 # %% ../../nbs/5_van/50a_frontier_kernels.ipynb #967b2d81
 @inlined
@@ -167,23 +179,37 @@ def add_gradient(
     out: Array,
 ) -> None:
     width, (_, hidden, stride), count = wiring[0].shape[1], units.shape, len(advantage)
-    slopes, spare = np.empty((hidden + 1, stride), np.float32), np.empty((width, stride), np.float32)
-    split = (hidden + 1) * width
+    split, live = (hidden + 1) * width, _live_units(row, hidden)
+    slopes, spare = np.empty((live + 1, stride), np.float32), np.empty((width, stride), np.float32)
+    sums = np.zeros((live + 1, width), np.float32)
     for position in members:
         for start in range(0, count, LANES):
             surprise = load(spins[position], start, LANES) - _tanh(load(logits[position], start, LANES) * 0.5)
-            store(slopes[hidden], start, surprise * load(advantage, start, LANES) * 0.5)
-        for unit in range(hidden):
+            store(slopes[live], start, surprise * load(advantage, start, LANES) * 0.5)
+        for unit in range(live):
             total = splat(np.float32(0), LANES)
             for start in range(0, count, LANES):
-                signal, value = load(slopes[hidden], start, LANES), load(units[position, unit], start, LANES)
+                signal, value = load(slopes[live], start, LANES), load(units[position, unit], start, LANES)
                 total = fma(signal, value, total)
                 store(slopes[unit], start, (signal - signal * value * value) * row[split + unit])
             out[split + unit] += lane_sum(total)
         x, slots = _input_rows(wiring, position, spins, 0, count, spare)
-        _add_products(slopes, x, slots, count, out[:split].reshape(-1, width), False)
+        _add_products(slopes, x, slots, count, sums, False)
+    out[: live * width] += sums[:live].ravel()
+    out[split - width : split] += sums[live]
 
 # %% ../../nbs/5_van/50a_frontier_kernels.ipynb #5a22ff24
+@inlined
+def _free_in_use(free_of: Array, hidden: int, live: int, slots: int) -> tuple[Array, Array]:
+    "The free parameters that can change a conditional, and the place of each weight's among them."
+    width, used = len(free_of) // (hidden + 1), np.zeros(len(free_of), np.bool_)
+    for unit in range(live + 1):
+        first = (unit if unit < live else hidden) * width
+        used[free_of[first : first + slots]] = True
+    used[free_of[len(free_of) - hidden :][:live]] = True
+    return np.flatnonzero(used), np.cumsum(used)[free_of] - 1
+
+
 @kernel
 def add_fisher(
     members: Array,
@@ -194,30 +220,33 @@ def add_fisher(
     units: Array,
     count: int,  # samples, in whole vectors; the members take turns, a vector each
     out: Array,
+    free_of: Array,  # the free parameter behind each weight
 ) -> None:
     width, slots, hidden, piece = wiring[0].shape[1], wiring[2][members[0]], units.shape[1], 8 * LANES
-    spare = np.empty((width, spins.shape[1]), np.float32)
-    live = np.concatenate((np.flatnonzero(np.arange((hidden + 1) * width) % width < slots), np.arange(-hidden, 0)))
-    scores, sums = np.empty((len(live), piece + 16), np.float32), np.zeros((len(live), len(live)), np.float32)
+    spare, live = np.empty((width, spins.shape[1]), np.float32), _live_units(row, hidden)
+    free, places = _free_in_use(free_of, hidden, live, slots)
+    scores, sums = np.empty((len(free), piece + 16), np.float32), np.zeros((len(free), len(free)), np.float32)
     for first in range(0, count, piece):
+        scores[:] = 0
         for start in range(first, min(first + piece, count), LANES):
             position = members[start // LANES * max(1, len(members) * LANES // count) % len(members)]
             x, rows = _input_rows(wiring, position, spins, start, start + LANES, spare)
             odds = exp(load(logits[position], start, LANES) * 0.5)
             deviation = odds / (odds * odds + 1)
-            for unit in range(hidden + 1):
-                slope = deviation
-                if unit < hidden:
-                    value = load(units[position, unit], start, LANES)
-                    store(scores[unit - hidden], start - first, value * deviation)
+            for unit in range(live + 1):
+                slope, weight = deviation, (unit if unit < live else hidden) * width
+                if unit < live:
+                    value, at = load(units[position, unit], start, LANES), places[unit - hidden] * (piece + 16)
+                    store(scores, at + start - first, fma(value, deviation, load(scores, at + start - first, LANES)))
                     slope = (deviation - deviation * value * value) * row[unit - hidden]
                 slope = slope + 1e-12  # products of tiny numbers would be subnormal, and a hundred times slower
                 for slot in range(slots):
-                    store(scores[unit * slots + slot], start - first, slope * load(x[rows[slot]], start, LANES))
-        _add_products(scores, scores, np.arange(len(live)), min(piece, count - first), sums, True)
-    for i in range(len(live)):
-        for j in range(len(live)):
-            out[live[i], live[j]] += sums[max(i, j), min(i, j)] / count
+                    at = places[weight + slot] * (piece + 16) + start - first
+                    store(scores, at, fma(load(x[rows[slot]], start, LANES), slope, load(scores, at, LANES)))
+        _add_products(scores, scores, np.arange(len(free)), min(piece, count - first), sums, True)
+    for i in range(len(free)):
+        for j in range(len(free)):
+            out[free[i], free[j]] += sums[max(i, j), min(i, j)] / count
 
 # %% ../../nbs/5_van/50a_frontier_kernels.ipynb #b84873e6
 @kernel

@@ -19,6 +19,7 @@ from ..learning.wiring import Wiring, at_inputs, draw_in_stages
 from ..physics.energies import Energy
 from ..physics.hamiltonian import Hamiltonian
 from .frontier_kernels import LANES, draw_columns, padded
+from .tied_weights import Ties
 
 # %% ../../nbs/5_van/50b_frontier_net.ipynb #0c11666e
 def _diffuse(start: sparse.csr_array, J: sparse.csr_array, hops: int) -> sparse.csr_array:
@@ -30,20 +31,20 @@ def _diffuse(start: sparse.csr_array, J: sparse.csr_array, hops: int) -> sparse.
     return total
 
 
-def _fields_on_unplaced(bonds: sparse.csr_array, inputs: Array, hidden: int) -> tuple[Array, Array]:
-    "Weights with axes (position, unit, slot), and the sign with which each unit should pull."
+def _fields_on_unplaced(bonds: sparse.csr_array, inputs: Array, hidden: int, positions: Array) -> tuple[Array, Array]:
+    "For some positions, weights with axes (position, unit, slot), and the sign with which each unit should pull."
     n = len(inputs)
     bonds = bonds / (abs(bonds[:, :n]).sum(1).max() or np.inf)
-    J, itself = bonds[:, :n], sparse.eye_array(n, format="csr")
+    J, itself = bonds[:, :n], sparse.csr_array((np.ones(len(positions)), (positions, positions)), shape=(n, n))
     closeness, pull = (sparse.triu(_diffuse(itself, each, 6), 1, format="csr") for each in (1.2 * abs(J), J))
-    weights, signs = np.zeros((n, hidden, inputs.shape[1])), np.ones((n, hidden))
+    weights, signs = np.zeros((len(positions), hidden, inputs.shape[1])), np.ones((len(positions), hidden))
     for unit in range(hidden):
         found = np.flatnonzero(closeness.max(axis=1).toarray() > 0)
         nearest = sparse.csr_array((np.ones(len(found)), (found, closeness.argmax(axis=1)[found])), shape=(n, n))
         closeness = closeness - closeness * nearest
-        field = at_inputs(_diffuse(nearest, J, 4) @ bonds, inputs)
+        field = at_inputs((_diffuse(nearest, J, 4) @ bonds)[positions], inputs[positions])
         weights[:, unit] = 0.45 * field / np.linalg.norm(field, axis=1, keepdims=True).clip(1e-9)
-        signs[(pull * nearest).sum(1) < 0, unit] = -1
+        signs[(pull * nearest).sum(1)[positions] < 0, unit] = -1
     return weights, signs
 
 # %% ../../nbs/5_van/50b_frontier_net.ipynb #2de4da50
@@ -53,7 +54,7 @@ _FLOATS_IN_CACHE, _SAMPLES_PER_TASK = 2**19, 256
 class Drawn(NamedTuple):
     "A batch, with what the gradient needs. Samples come last, and all but `log_q` may have spare ones at the end."
 
-    spins: torch.Tensor  # (position + ghost + zero, sample)
+    spins: torch.Tensor  # (position + ghost + zero + derived input, sample)
     logits: torch.Tensor  # (position, sample), where the conditional is learned
     hidden: torch.Tensor  # (position, unit, sample), likewise
     log_q: torch.Tensor
@@ -67,13 +68,14 @@ class _Weights(torch.nn.Module):
     position_of: torch.Tensor
     local_field: torch.Tensor
 
-    def __init__(self, ham: Energy, hidden: int, wiring: Wiring) -> None:
+    def __init__(self, ham: Energy, hidden: int, wiring: Wiring, ties: Ties | None = None) -> None:
         super().__init__()
         order, inputs, groups = wiring.order, wiring.inputs, wiring.groups
         self.n, self.hidden, self.width, self.stages = ham.n, hidden, inputs.shape[1], wiring.stages()
         factors = np.empty((ham.n, 0, 2), int) if wiring.factors is None else wiring.factors
-        self.plain_inputs = inputs if wiring.factors is None else np.where(factors[..., 0] == ham.n, inputs, ham.n + 1)
-        self.tables = inputs, factors, self.width - (inputs[:, ::-1] <= ham.n).argmax(1), groups
+        plain = inputs if wiring.factors is None else np.where(factors[..., 0] == ham.n, inputs, ham.n + 1)
+        self.plain_inputs, self.rows = plain.clip(max=ham.n + 1), max(ham.n + 2, inputs.max() + 1)
+        self.tables = inputs, factors, self.width - (inputs[:, ::-1] != ham.n + 1).argmax(1), groups
         self.bonds, self.unit = sparse.csr_array((ham.n, ham.n + 2)), ham.unit  # those that are known
         if isinstance(ham, Hamiltonian):
             fields = sparse.csr_array(np.c_[ham.h[order], np.zeros(ham.n)])
@@ -90,6 +92,7 @@ class _Weights(torch.nn.Module):
         self.register_buffer("local_field", local_field, persistent=False)
         size = (hidden + 1) * self.width + hidden
         self.weights = torch.nn.Parameter(local_field.new_zeros(len(self.leaders), size), requires_grad=False)
+        self.ties, self.free = ties, ties.count if ties else size  # the most free parameters that a group has
 
     @property
     def first_layer(self) -> torch.Tensor:
@@ -101,15 +104,25 @@ class _Weights(torch.nn.Module):
         "v, with axes (group, unit)."
         return self.weights[:, -self.hidden :]
 
+# %% ../../nbs/5_van/50b_frontier_net.ipynb #33d1fc73
+class _Start(_Weights):
+    "The weights that the Hamiltonian suggests."
+
+    def first_units(self) -> tuple[Array, Array]:
+        "Where each u starts, with axes (group, unit, slot), and the sign of each v."
+        return _fields_on_unplaced(self.bonds, self.plain_inputs, self.hidden, self.leaders)
+
     def restart(self, generator: torch.Generator) -> None:
         "First weights, for infinite temperature."
-        weights, signs = (x[self.leaders] for x in _fields_on_unplaced(self.bonds, self.plain_inputs, self.hidden))
+        weights, signs = self.first_units()
         self.weights.normal_(0, 0.05, generator=generator)
         self.first_layer[:, :-1] += self.weights.new_tensor(weights)
         self.first_layer[:, -1] = 0
-        self.first_layer.mul_(self.inputs[self.leaders, None] <= self.n)
+        self.first_layer.mul_(self.inputs[self.leaders, None] != self.n + 1)
         self.second_layer.zero_()
         self.second_layer[self.learned] = self.weights.new_tensor(0.05 * signs[self.learned])
+        if self.ties:
+            self.weights.copy_(self.ties.impose(self.weights))
 
     def cool(self, rise_in_beta: float | torch.Tensor) -> None:
         "Follow the part of a change in temperature that is known: that of the local field."
@@ -121,8 +134,12 @@ class _Weights(torch.nn.Module):
         self.second_layer.mul_(factor)
 
 # %% ../../nbs/5_van/50b_frontier_net.ipynb #b7dc8e69
-class _ByTorch(_Weights):
+class _ByTorch(_Start):
     "The conditionals, on any device."
+
+    def runs(self, spins: torch.Tensor) -> Iterator[slice]:
+        "The positions, in runs. Before each, a subclass may derive more inputs from the spins placed so far."
+        yield slice(0, self.n)
 
     def chunks(self, count: int, floats_each: int) -> Iterator[slice]:
         "Runs of `count` items, short enough on a CPU for their work to stay in the cache."
@@ -153,13 +170,16 @@ class _ByTorch(_Weights):
                 drawn.hidden[stage] = hidden
             return logits[stage]
 
-        draw_in_stages(spins, self.stages, logits_at, generator)
+        stages = (each for run in self.runs(drawn.spins) for each in self.stages if run.start <= each.start < run.stop)
+        draw_in_stages(spins, stages, logits_at, generator)
         log_q = torch.nn.functional.logsigmoid(logits * spins).sum(0, dtype=torch.float64)
         drawn.log_q.copy_(log_q[: len(drawn.log_q)])
 
     def log_prob_by_torch(self, spins: torch.Tensor) -> torch.Tensor:
         placed = spins.T[self.order].to(self.weights.dtype)
-        placed = torch.cat([placed, torch.ones_like(placed[:1]), torch.zeros_like(placed[:1])])
+        placed = torch.cat([placed, torch.ones_like(placed[:1]), placed.new_zeros(self.rows - self.n - 1, len(spins))])
+        with torch.no_grad():
+            list(self.runs(placed))
         total = torch.zeros(len(spins), dtype=torch.float64, device=spins.device)
         for chunk in self.chunks(self.n, len(spins) * self.width):
             logits = self._conditionals(placed, self.weights[self.groups[chunk]], chunk)[0]
@@ -177,7 +197,7 @@ class FrontierNet(_ByTorch):
     def room_for(self, count: int, gradient: bool = True) -> Drawn:
         "An empty batch for `fill`."
         length = count if self.weights.is_cuda else padded(count)
-        spins, kept = self.weights.new_zeros(self.n + 2, length), length * gradient
+        spins, kept = self.weights.new_zeros(self.rows, length), length * gradient
         spins[self.n] = 1
         logits, hidden = spins.new_empty(self.n, kept), spins.new_empty(self.n, self.hidden, kept)
         return Drawn(spins, logits, hidden, spins.new_empty(length, dtype=torch.float64)[:count])
@@ -185,12 +205,17 @@ class FrontierNet(_ByTorch):
     def _run_kernel(self, drawn: Drawn, generator: torch.Generator | None) -> None:
         "Draw the spins and find their ln q; or, with no generator, only find it."
         count = len(drawn.log_q) + -len(drawn.log_q) % LANES
-        firsts, log_q = range(0, count, _SAMPLES_PER_TASK), np.empty(count)
+        firsts, log_q = range(0, count, _SAMPLES_PER_TASK), np.zeros(count)
         states = random_words(generator, len(firsts), 64) if generator else np.empty((len(firsts), 0), np.uint64)
         network = self.weights.detach().numpy(), self.hidden, self.tables
         arrays = drawn.spins.numpy(), drawn.logits.numpy(), drawn.hidden.numpy()
-        ends, task_ns = [*firsts[1:], count], 2000 * self.n
-        in_threads(lambda k: draw_columns(firsts[k], ends[k], *network, states[k], *arrays, log_q), len(ends), task_ns)
+
+        def task(index: int) -> None:
+            first, last = firsts[index], min(firsts[index] + _SAMPLES_PER_TASK, count)
+            for run in self.runs(drawn.spins[:, first:last]):
+                draw_columns(first, last, (run.start, run.stop), *network, states[index], *arrays, log_q)
+
+        in_threads(task, len(firsts), 2000 * self.n)
         drawn.log_q.copy_(torch.from_numpy(log_q[: len(drawn.log_q)]))
 
     def fill(self, drawn: Drawn, generator: torch.Generator) -> None:

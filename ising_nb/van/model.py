@@ -9,10 +9,11 @@ __all__ = ['VAN']
 import warnings
 from contextlib import nullcontext
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
+from torch.nn.utils import parameters_to_vector
 
 from ..core.cuda_graphs import Replayed
 from ..core.devices import Device, pick_device, rows_at_once, torch_on_one_thread
@@ -39,6 +40,7 @@ from ..physics.observables import measure
 from ..physics.samples import Samples
 from ..thermo import Temperatures, Thermo
 from .annealing import CoolingSchedule
+from .cavity_net import CavityNet
 from .conditional_density import ConditionalDensity, Network
 from .frontier_design import check_room, design_net, most_bytes
 from .frontier_net import FrontierNet
@@ -46,6 +48,8 @@ from .lost_valleys import CHECKED_SAMPLES, is_serious, lost_share, steps_to_mend
 from .masked_nets import MaskedNet, OwnNet
 from .natural_gradient import NaturalGradient
 from .reinforce import Reinforce
+from .temperature_range import Knots, first_knots, read_range
+from .tied_weights import Ties
 
 # %% ../../nbs/5_van/54_van.ipynb #200ba6c5
 _PAPER_NETS: dict[str, Tree] = {
@@ -88,14 +92,14 @@ def _training_device(ham: Energy, net: Network, device: Device) -> torch.device:
     "The device asked for; by default the quicker one, or the other if only that has room."
     if not isinstance(net, FrontierNet):
         return pick_device(device, isinstance(ham, Hamiltonian))
-    needed = 8 * len(net.learned) * net.weights.shape[1] ** 2
+    needed = 8 * len(net.learned) * net.free**2
     gpu_is_faster = isinstance(ham, Hamiltonian) and ham.n > 64
     if needed > most_bytes(where := pick_device(device, gpu_is_faster)):
         where = pick_device(device, not gpu_is_faster)
     check_room(ham, needed, most_bytes(where))
     return where
 
-
+# %% ../../nbs/5_van/54_van.ipynb #2d467056
 class _Fit(Learner):
     progress_column, advice = "free_energy", "Try a larger batch_size=, a smaller rate= or a higher temperature."
     checkpointed: tuple[str, ...] = ("generator", "steps", "rule.optimiser", "rule.beta")
@@ -103,16 +107,26 @@ class _Fit(Learner):
 
     def __init__(self, van: "VAN", at: Temperatures, options: Tree, device: torch.device) -> None:
         self.van, self.at, self.device, self.may_retry = van, at, device, "steps" not in options
-        betas, net = np.sort(at.beta, axis=None).tolist(), van.net
-        self.rule = NaturalGradient(net, van.ham, betas[-1]) if isinstance(net, FrontierNet) else Reinforce(net)
+        net, coldest = van.net, float(at.beta.max())
+        self.rule = NaturalGradient(net, van.ham, coldest) if isinstance(net, FrontierNet) else Reinforce(net)
         self.settings = self.rule.defaults | options
-        later = self.settings["steps"] // (2 if self.may_retry else 1)  # these legs start from a trained network
-        self.schedule = CoolingSchedule(betas, self.settings["steps"], later)
+        self.system: Tree = {"beta": at.beta if at.is_list else float(at.beta)}
+        self.schedule = self.plan(self.settings["steps"])
         self.steps = int(self.schedule.ends[-1])
+
+    def plan(self, steps: int) -> CoolingSchedule:
+        later = steps // (2 if self.may_retry else 1)  # these legs start from a trained network
+        return CoolingSchedule(np.sort(self.at.beta, axis=None).tolist(), steps, later)
+
+    def checked_betas(self) -> list[float]:
+        return self.schedule.betas
+
+    def keep(self, beta: float) -> None:
+        self.van.keep_weights(beta)
 
     def begin(self, seed: int) -> None:
         van, self.generator = self.van, torch_generator(seed, self.device)
-        van.build(beta=self.at.beta if self.at.is_list else float(self.at.beta))
+        van.build(**self.system)
         van.to(self.device)
         self.rule.begin(self.settings, van.ham.energy_on(self.device), self.generator)
         recordable = isinstance(van.ham, Hamiltonian) and not isinstance(van.net, OwnNet)
@@ -125,7 +139,7 @@ class _Fit(Learner):
         self.rule.prepare(leg := self.schedule.leg(index, self.steps))
         self.cost = self.replayed()
         if leg.step + 1 == leg.length:
-            self.van.keep_weights(leg.target)
+            self.keep(leg.target)
 
     def record(self) -> dict[str, float]:
         beta, free_energy = self.rule.beta, self.cost.mean() / (self.rule.beta * self.van.ham.n)
@@ -135,7 +149,7 @@ class _Fit(Learner):
         if isinstance(self.van.net, OwnNet):  # weights that started at zero may have hidden a forbidden path
             self.van.net.check()
         losses, seed = {}, [self.van.settings["seed"], self.steps]
-        for beta in self.schedule.betas * self.settings["check"]:
+        for beta in self.checked_betas() * self.settings["check"]:
             try:
                 if is_serious(lost := self.van.lost_probability(beta=beta, seed=np.random.default_rng(seed))):
                     losses[beta] = lost.value
@@ -144,6 +158,45 @@ class _Fit(Learner):
                 warnings.warn(message, ReliabilityWarning, stacklevel=4)
         if losses:
             self.steps = steps_to_mend(losses, self.schedule, self.steps, self.may_retry)
+
+# %% ../../nbs/5_van/54_van.ipynb #5f48bdba
+_STAY, _GOLDEN = 40, 0.6180339887
+
+
+class _RangeFit(_Fit):
+    def plan(self, steps: int) -> CoolingSchedule:
+        betas = first_knots(self.van.ham, self.at).tolist()
+        self.system["knots"] = len(betas)
+        return CoolingSchedule(betas, -(-steps // 2), -(-steps // 8), -(-steps * len(betas) // 4))
+
+    def checked_betas(self) -> list[float]:
+        return sorted({*self.schedule.betas[::4], self.schedule.betas[-1]})
+
+    def begin(self, seed: int) -> None:
+        super().begin(seed)
+        self.knots = cast(Knots, self.van.knots)
+
+    def keep(self, beta: float) -> None:
+        spread = self.rule.energy(self.van.net.sample(1024, self.generator)[0]).std().item()
+        self.knots.keep(self.schedule.betas.index(beta), beta, parameters_to_vector(self.van.net.parameters()), spread)
+        if beta == self.schedule.betas[-1]:
+            self.knots.respace()
+
+    def step(self, index: int) -> None:
+        leg, gaps = self.schedule.leg(index, self.steps), len(self.schedule.betas) - 1
+        if not 0 < leg.start == leg.target:
+            return super().step(index)
+        stay = int(np.clip(leg.length // (4 * gaps), 1, _STAY))
+        visit = leg.step // stay % (2 * gaps)
+        warmer, colder = self.knots.betas[max(gaps - 1 - visit, visit - gaps) :][:2].tolist()
+        beta, parameters = warmer + (colder - warmer) * (leg.step * _GOLDEN % 1), list(self.van.net.parameters())
+        before = self.knots.at(beta)
+        for each, values in zip(parameters, before.split([each.numel() for each in parameters]), strict=True):
+            each.copy_(values.view_as(each))
+        self.rule.beta.fill_(beta)
+        self.rule.prepare(leg._replace(start=beta, target=beta, stay=stay))
+        self.cost = self.replayed()
+        self.knots.move(beta, parameters_to_vector(parameters) - before)
 
 # %% ../../nbs/5_van/54_van.ipynb #abc14c1b
 class _Sampling(ConditionalDensity):
@@ -194,7 +247,7 @@ class _Sampling(ConditionalDensity):
 # %% ../../nbs/5_van/54_van.ipynb #dd54381b
 @storable
 class VAN(_Sampling):
-    "A variational autoregressive network. If it learned a list of temperatures, its methods take `T=` to pick one."
+    "A variational autoregressive network. If it learned several temperatures, its methods take `T=` to pick one."
 
     def __init__(
         self,
@@ -225,7 +278,9 @@ class VAN(_Sampling):
                 weights["net.factors"] = torch.zeros(len(weights["net.order"]), 0, 2, dtype=torch.int64)
             *tables, factors = (weights[f"net.{name}"].numpy() for name in ("order", "inputs", "groups", "factors"))
             wiring = Wiring(tables[0], tables[1], tables[2], factors if factors.size else None)
-            net = FrontierNet(arguments["ham"], arguments["hidden"], wiring)
+            ties = Ties(weights["net.ties.free_of"].numpy()) if "net.ties.free_of" in weights else None
+            sizes = arguments["ham"], arguments["hidden"], wiring
+            net = CavityNet(*sizes) if "net.patterns" in weights else FrontierNet(*sizes, ties)
         if arguments["net"] in _PAPER_NETS:
             return super().from_tree(tree)
         return super().from_tree(tree | {"arguments": {"ham": arguments["ham"], "net": net}})
@@ -238,6 +293,8 @@ class VAN(_Sampling):
         steps: int | None = None,
         *,
         beta: Any = None,
+        T_range: Any = None,  # (low, high), to learn every temperature between them; by default only T is learned
+        beta_range: Any = None,  # the same for β; by default there is no range
         batch_size: int | None = None,  # by default 512 to 8,192 by the system, or 1,000 for any network but "frontier"
         rate: float | None = None,  # the learning rate; by default 0.06, or 1e-3 for any network but "frontier"
         anneal: bool = True,  # False starts at the temperature itself
@@ -249,12 +306,16 @@ class VAN(_Sampling):
         held_out: Any = None,  # samples for the monitors; by default there are none
     ) -> Self:
         "Minimise the variational free energy. A list of temperatures is learned in one run, from warm to cold."
-        at, where = Temperatures.read(T, beta).distinct(), _training_device(self.ham, self.net, device)
+        if (ranged := T_range is not None or beta_range is not None) and (T is not None or beta is not None):
+            raise ValueError("Both a temperature and a range were given; pass one. A range covers all within it.")
+        at = read_range(T_range, beta_range) if ranged else Temperatures.read(T, beta).distinct()
+        where = _training_device(self.ham, self.net, device)
         options = given_options(steps=steps, batch_size=batch_size, rate=rate)
         check_count("batch_size", options.get("batch_size", 2), 2)
-        learner = _Fit(self, at, options | {"anneal": bool(anneal), "check": bool(check)}, where)
-        settings = {"beta": at.beta.tolist(), **learner.settings, "device": where.type}
-        watch = watcher(monitors, held_out, self, self.ham.n, at)
+        options |= {"anneal": bool(anneal), "check": bool(check)}
+        learner = (_RangeFit if ranged else _Fit)(self, at, options, where)
+        settings = {"beta_range" if ranged else "beta": at.beta.tolist(), **learner.settings, "device": where.type}
+        watch = watcher(monitors, held_out, self, self.ham.n, at, ranged)
         code = fingerprint(type(self.net.module)) if isinstance(self.net, OwnNet) else None
         with torch_on_one_thread() if isinstance(self.net, FrontierNet) else nullcontext():
             train(self, learner, settings, seed, checkpoint, code, watch)
@@ -262,6 +323,9 @@ class VAN(_Sampling):
 
     def __repr__(self) -> str:
         state = f"at beta = {np.round(self.system['beta'], 4).tolist()}" if self.system else "untrained"
-        if len(self.history) and self.history["beta"][-1] < 0.999 * np.max(self.system["beta"]):
-            state += f", but stopped while cooling, at beta = {self.history['beta'][-1]:.3g}"
+        reached = self.history["beta"][-1] if len(self.history) else np.inf
+        if self.system and self.knots:
+            state, reached = "for beta from {:.4g} to {:.4g}".format(*self.system["beta"]), self.knots.betas[-1].item()
+        if self.system and reached < 0.999 * np.max(self.system["beta"]):
+            state += f", but stopped while cooling, at beta = {reached:.3g}"
         return f"VAN({self.ham}, net={self.arguments['net']!r}, {state})"

@@ -17,6 +17,7 @@ from ..core.storage import Tree
 from ..physics.energies import Energy, TensorEnergy
 from ..physics.graphs import freezing_beta, typical_field
 from .annealing import Leg, UpdateRule
+from .cavity_net import CavityNet
 from .frontier_kernels import LANES, add_fisher, add_gradient, precondition
 from .frontier_net import Drawn, FrontierNet
 
@@ -30,6 +31,10 @@ class Scores:
         self.learned, self.sizes = torch.tensor(net.learned, device=device), torch.tensor(sizes, device=device)
         self.positions = torch.tensor(np.concatenate([np.empty(0, int), *self.members]), device=device)
         self.ends = self.sizes.cumsum(0)
+
+    def by_parameter(self, by_weight: torch.Tensor, chunk: slice = slice(None)) -> torch.Tensor:
+        "Derivatives by the free parameters of some learned groups, from those by their weights."
+        return self.net.ties.collect(by_weight, self.learned[chunk]) if self.net.ties else by_weight
 
     def _slopes(self, positions: torch.Tensor, hidden: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
         "`scale` times the logit's derivative by each unit's summed input, with axes (position, unit, sample)."
@@ -57,7 +62,7 @@ class Scores:
         hidden, x = drawn.hidden[at, :, sample].mT, self.net.gather(drawn.spins, at, sample[:, None]).mT
         deviation = 0.5 / (drawn.logits[at, sample][:, None] / 2).cosh().clamp(max=1e6)
         first = self._slopes(at[:, 0], hidden, deviation)[:, :, None] * x[:, None]
-        scores = torch.cat([first.flatten(1, 2), hidden * deviation], 1)
+        scores = self.by_parameter(torch.cat([first.flatten(1, 2), hidden * deviation], 1), chunk)
         return scores @ scores.mT / len(sample)
 
     def invert(self, blocks: torch.Tensor) -> None:
@@ -73,11 +78,15 @@ class Scores:
 class KernelScores(Scores):
     "The same on a CPU, by the kernels."
 
-    def _run(self, add: Any, drawn: Drawn, argument: Any, chunk: slice, out: torch.Tensor) -> torch.Tensor:
+    def _run(self, add: Any, drawn: Drawn, argument: Any, chunk: slice, out: torch.Tensor, *more: Any) -> torch.Tensor:
         arrays, rows, members = [x.numpy() for x in drawn[:3]], out.numpy(), self.members[chunk]
         weights = self.net.weights.detach().numpy()[self.net.learned[chunk]]
         tables, task_ns = self.net.tables, 20_000 + 10 * out[:1].numel()
-        in_threads(lambda k: add(members[k], weights[k], tables, *arrays, argument, rows[k]), len(rows), task_ns)
+
+        def task(k: int) -> None:
+            add(members[k], weights[k], tables, *arrays, argument, rows[k], *(each[k] for each in more))
+
+        in_threads(task, len(rows), task_ns)
         return out
 
     def gradient(self, drawn: Drawn, advantage: torch.Tensor) -> torch.Tensor:
@@ -86,8 +95,10 @@ class KernelScores(Scores):
         return self._run(add_gradient, drawn, whole, slice(None), out).div_(self.sizes[:, None])
 
     def fisher(self, drawn: Drawn, chunk: slice) -> torch.Tensor:
-        out = drawn.spins.new_zeros(len(self.members[chunk]), *[self.net.weights.shape[1]] * 2)
-        return self._run(add_fisher, drawn, len(drawn.log_q) + -len(drawn.log_q) % LANES, chunk, out)
+        net, groups = self.net, self.net.learned[chunk]
+        free_of = net.ties.free_of.numpy()[groups] if net.ties else [np.arange(net.free)] * len(groups)
+        out = drawn.spins.new_zeros(len(groups), net.free, net.free)
+        return self._run(add_fisher, drawn, len(drawn.log_q) + -len(drawn.log_q) % LANES, chunk, out, free_of)
 
     def invert(self, blocks: torch.Tensor) -> None:
         from scipy.linalg import lapack  # slow to import; unlike torch, it can invert a triangle in place
@@ -108,14 +119,14 @@ class FisherBlocks:
     "The block natural gradient of a frontier network."
 
     def __init__(self, net: FrontierNet, longest_move: float = 0.1) -> None:
-        self.net, self.longest_move, size = net, longest_move, net.weights.shape[1]
+        self.net, self.longest_move, size = net, longest_move, net.free
         self.scores = Scores(net) if net.weights.is_cuda else KernelScores(net)
         self.fisher, self.roots = (net.weights.new_zeros(len(net.learned), size, size) for _ in range(2))
 
     def refresh(self, drawn: Drawn, memory: float) -> None:
         "Update the blocks from the start of a batch, keeping the fraction `memory` of the old ones."
         drawn = drawn._replace(log_q=drawn.log_q[:_FISHER_SAMPLES])
-        for chunk in self.net.chunks(len(self.fisher), self.fisher.shape[1] * len(drawn.log_q) // 16):
+        for chunk in self.net.chunks(len(self.fisher), self.net.free * len(drawn.log_q) // 16):
             self.fisher[chunk].lerp_(self.scores.fisher(drawn, chunk), 1 - memory)
         self._invert()
 
@@ -127,7 +138,9 @@ class FisherBlocks:
 
     def step(self, drawn: Drawn, cost: torch.Tensor, rate: float | torch.Tensor) -> None:
         advantage = ((cost - cost.mean()) / (len(cost) - 1)).float()
-        move = rate * self.scores.precondition(self.roots, self.scores.gradient(drawn, advantage))
+        gradient = self.scores.by_parameter(self.scores.gradient(drawn, advantage))
+        move = rate * self.scores.precondition(self.roots, gradient)
+        move = self.net.ties.spread(move, self.scores.learned) if self.net.ties else move
         move *= (self.longest_move / move.norm(dim=1, keepdim=True)).clamp(max=1)
         self.net.weights.index_add_(0, self.scores.learned, move, alpha=-1)
 
@@ -142,15 +155,24 @@ class FisherBlocks:
 _STEPS, _REFRESHES, _COLD, _FIELD_LEADS = 1600, 24, 3, 2
 
 
+def _default_settings(net: FrontierNet, glassy: bool, cold: bool) -> Tree:
+    steps, rate, floats_per_spin = _STEPS, 0.06, net.hidden + 2
+    blocks = max(2, round(len(net.learned) * net.free / 32 / 512))  # of 512 samples: one sample for 32 parameters
+    if net.ties:  # most spins use few of the hidden units, or none
+        steps, rate, floats_per_spin, blocks = 2000, 0.12, 9, max(1, round(net.ties.total / 32 / 512))
+    elif isinstance(net, CavityNet):  # its samples are dear, and it starts close to the answer
+        steps, blocks = _STEPS // 2, 4 if net.n <= 256 else 2
+    # In the cold, all that is left to learn is in rare excitations, so batches must be larger.
+    fewest = 8 * (net.n > 32) if glassy else 4 * (cold and net.n > 128)
+    blocks = min(max(blocks * (1 + glassy), fewest), max(1, min(16, 2**20 // (net.n * floats_per_spin))))
+    return {"steps": steps * 3 // 2 if glassy else steps, "batch_size": 512 * blocks, "rate": rate}
+
+
 class NaturalGradient(UpdateRule):
     def __init__(self, net: FrontierNet, ham: Energy, coldest: float) -> None:
         self.net, self.glassy = net, coldest > freezing_beta(ham, _COLD)
         self.warm = 0.5 / (typical_field(ham) or 1)  # the β at which cooling turns from linear to geometric
-        weights, most = len(net.learned) * net.weights.shape[1], max(1, min(16, 2**20 // (net.n * (net.hidden + 2))))
-        # In the cold, all that is left to learn is in rare excitations, so batches must be larger.
-        fewest = 8 * (ham.n > 32) if self.glassy else 4 * (coldest > _COLD * self.warm and ham.n > 128)
-        batch_size = 512 * min(most, max(max(2, round(weights / 32 / 512)) * (1 + self.glassy), fewest))
-        self.defaults = {"steps": _STEPS * 3 // 2 if self.glassy else _STEPS, "batch_size": batch_size, "rate": 0.06}
+        self.defaults = _default_settings(net, self.glassy, coldest > _COLD * self.warm)
 
     def begin(self, settings: Tree, energy: TensorEnergy, generator: torch.Generator) -> None:
         super().begin(settings, energy, generator)
@@ -165,7 +187,7 @@ class NaturalGradient(UpdateRule):
         self.next_beta.fill_(leg.target if cooled >= 1 else self.warm * math.expm1(first + (last - first) * cooled))
         self.rate.fill_(self.settings["rate"] * min(1, 1.5 * (1 - leg.step / leg.length) + 0.01))
         self.softness.fill_(np.interp(leg.step / leg.length, [0.6, 0.8], [0.5, 0.15]))
-        if leg.step % max(leg.length // _REFRESHES, min(leg.length // 8, 40), 1) == 0:
+        if leg.step % (leg.stay or max(leg.length // _REFRESHES, min(leg.length // 8, 40), 1)) == 0:
             self.net.fill(self.drawn, self.generator)
             self.optimiser.refresh(self.drawn, memory=0.5 * (leg.step > 0 or leg.start > 0))
 
