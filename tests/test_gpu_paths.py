@@ -22,6 +22,9 @@ DATA = isg.exact_samples(isg.square(4), [2, 4], 500, seed=0)
 GLASS = isg.edwards_anderson((3, 4), seed=0, h=0.2)
 FITS = {
     "frontier": lambda **options: isg.VAN(isg.triangular(4, J=-1)).fit([2, 0.2], check=False, **options),
+    "range": lambda **options: isg.VAN(DATA.ham).fit(T_range=(2, 4), check=False, **options),
+    "tied": lambda **options: isg.VAN(isg.square((8, 10), h=0.1), hidden=3).fit(2, check=False, **options),
+    "cavity": lambda **options: isg.VAN(isg.sk(101, seed=0), hidden=1).fit(2, check=False, batch_size=32, **options),
     "made": lambda **options: isg.VAN(DATA.ham, "made", residual=True).fit(2, check=False, batch_size=50, **options),
     "pixelcnn": lambda **options: isg.VAN(DATA.ham, "pixelcnn", 4, kernel=3).fit(
         2, check=False, batch_size=50, **options
@@ -51,6 +54,8 @@ def use(model):
         return [model.confusion(DATA).accuracy.value]
     part = DATA.at(float(model.temperatures.T.flat[0]))
     found = [model.sample(64, part.T, seed=0).spins]
+    if found[0].shape[1] != part.n_spins:
+        return [model.log_prob(found[0])]
     if isinstance(model, isg.CVAE):
         found += [model.encode(part), model.elbo(part).bound.value, model.log_prob_bound(part, draws=2)]
     else:
@@ -117,15 +122,15 @@ def test_a_card_that_torch_has_no_kernels_for(monkeypatch):
 
 
 def test_the_memory_limit_of_a_van_is_that_of_its_device():
-    van = isg.VAN(isg.sk(330, seed=0))
+    van = isg.VAN(isg.sk(100, seed=0), hidden=24)
     assert _training_device(van.ham, van.net, None).type == "cuda"
     with pytest.raises(ValueError, match="would take 5 GB; the limit is 4 GB"):
         van.fit(2, device="cpu")
     with fake_gpu(gigabytes=2):
-        smaller = isg.VAN(isg.sk(200, seed=0))
+        smaller = isg.VAN(isg.sk(100, seed=0), hidden=11)
         assert _training_device(smaller.ham, smaller.net, None).type == "cpu"
         with pytest.raises(ValueError, match="the limit is 4 GB"):
-            isg.VAN(van.ham)
+            isg.VAN(van.ham, hidden=24)
 
 
 class LooksBack(torch.nn.Conv2d):

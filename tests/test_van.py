@@ -1,11 +1,14 @@
 """The VAN against enumeration, and its guard against lost valleys."""
 
+import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 import torch
 from helpers import assert_agrees, assert_follows, brute_force, wu_sk20
+from scipy import special
 
 import ising_nb as isg
 from ising_nb.physics.spins import all_states
@@ -163,3 +166,79 @@ def test_a_network_that_trains_in_half_precision_answers_in_full():
     samples = van.sample(200, seed=0)
     assert van.log_prob(all_states(9)).exp().sum().item() == pytest.approx(1, abs=1e-5)
     assert samples.log_prob == pytest.approx(van.log_prob(samples).numpy(), abs=1e-5)
+
+
+@pytest.mark.parametrize("ham", [isg.square(3), isg.sk(8, seed=3, h=np.linspace(-0.5, 0.4, 8))])
+def test_a_range_is_right_at_temperatures_chosen_afterwards(ham, tmp_path):
+    van = isg.VAN(ham).fit(T_range=(4, 0.8), steps=400, seed=0)
+    isg.save(van, tmp_path / "van.h5")
+    loaded, states = isg.load(tmp_path / "van.h5"), isg.all_states(ham.n)
+    for T in [0.8, 4, *np.random.default_rng(0).uniform(0.8, 4, 6)]:
+        log_q = van.log_prob(states, T).numpy()
+        assert np.exp(log_q) @ (log_q - np.log(brute_force(ham, T)[2])) < 2e-3
+        assert np.array_equal(loaded.log_prob(states, T), log_q)
+    assert_agrees(isg.measure(van.mcmc(20_000, 1.234, seed=0)).energy, isg.exact(ham, 1.234).energy)
+
+
+def test_a_range_works_with_a_published_network():
+    ham = isg.chain(5, h=0.2)
+    van = isg.VAN(ham, "made").fit(beta_range=(0, 0.6), steps=300, rate=0.01, batch_size=200, seed=0)
+    assert all(isg.exact_kl(van, ham, T) < 0.02 for T in (1.7, 3, 50))
+
+
+def test_a_range_refuses_what_it_has_not_learned():
+    van = isg.VAN(isg.chain(4)).fit(T_range=(1, 3), steps=8, check=False, seed=0)
+    with pytest.raises(ValueError, match="every T from 1 to 3"):
+        van.sample(5)
+    with pytest.raises(ValueError, match="fit a wider T_range"):
+        van.variational(5, T=[2, 3.01])
+    with pytest.raises(ValueError, match="Both a temperature and a range"):
+        van.fit(2, T_range=(1, 3))
+    assert van.sample(5, T=[1, 2.2, 3]).T.tolist() == [1, 2.2, 3]
+    assert van.fit(2, steps=8, check=False).sample(5).T == 2 and "knots.rows" not in van.state_dict()
+
+
+@pytest.mark.parametrize("stop", [30, 90])  # in the first cooling, and while β wanders
+def test_an_interrupted_range_resumes_to_the_same_model(stop, tmp_path, monkeypatch):
+    ham, step = isg.sk(6, seed=0), model._RangeFit.step
+    options = {"T_range": (0.7, 3), "steps": 48, "check": False, "seed": 0}
+    whole = isg.VAN(ham).fit(**options)
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt) as stopped:
+        patched.setattr(model._RangeFit, "step", lambda *x: (step(*x), x[1] == stop and signal.raise_signal(2)))
+        isg.VAN(ham).fit(**options, checkpoint=tmp_path / "fit.h5")
+    with pytest.raises(isg.ConvergenceError, match="interrupted") if stop == 30 else nullcontext():
+        stopped.value.model.sample(5, T=0.7)
+    resumed = isg.VAN(ham).fit(**options, checkpoint=tmp_path / "fit.h5")
+    assert torch.equal(resumed.knots.rows, whole.knots.rows)
+
+
+def test_tied_derivatives_agree_between_torch_and_the_kernels():
+    net, generator = isg.VAN(isg.square((8, 16), h=0.1)).net, torch.Generator().manual_seed(0)
+    net.restart(generator)
+    net.second_layer.mul_(5)
+    net.fill_by_torch(drawn := net.room_for(512), generator)
+    advantage, alone = torch.randn(512, generator=generator), [len(net.members[k]) == 1 for k in net.learned]
+    by_torch, by_kernels = (
+        (method.by_parameter(method.gradient(drawn, advantage)), method.fisher(drawn, slice(None))[alone])
+        for method in (natural_gradient.Scores(net), natural_gradient.KernelScores(net))
+    )
+    assert any(alone) and all(torch.allclose(*pair, atol=1e-3) for pair in zip(by_torch, by_kernels, strict=True))
+
+
+@pytest.mark.parametrize("ham", [isg.square(16, h=0.1), isg.sk(110, seed=0, h=0.1)])
+def test_tied_and_cavity_networks_come_back_and_train_alike(ham, tmp_path):
+    options = {"T": 3, "steps": 4, "check": False, "seed": 0}
+    isg.save(van := isg.VAN(ham).fit(**options), tmp_path / "van.h5")
+    loaded, spins = isg.load(tmp_path / "van.h5"), van.sample(40, seed=0).spins
+    assert torch.equal(loaded.log_prob(spins), van.log_prob(spins))
+    assert torch.equal(loaded.fit(**options).log_prob(spins), van.log_prob(spins))
+
+
+@pytest.mark.parametrize(("n", "J"), [(100, 1), (101, 1), (140, -3)])
+def test_dense_couplings_on_both_sides_of_the_cavity_network(n, J):
+    ham, beta, up = isg.Hamiltonian(J / n * (1 - np.eye(n)), h=0.01), 1.1, np.arange(n + 1)
+    energies = -J / n * ((2 * up - n) ** 2 - n) / 2 - 0.01 * (2 * up - n)  # all states with as many spins up are alike
+    log_Z = special.logsumexp(np.log(special.comb(n, up)) - beta * energies)
+    samples = isg.VAN(ham, hidden=1).fit(beta=beta, steps=200, batch_size=1024, seed=0).sample(seed=0)
+    assert samples.ess > 0.8
+    assert_agrees(isg.measure(samples).free_energy, -log_Z / beta / n)

@@ -34,11 +34,8 @@ def cavity_wiring(n: int, run: int, recent: int) -> Wiring:
     return Wiring(np.arange(n), inputs, np.arange(n))
 
 # %% ../../nbs/5_van/50e_cavity_net.ipynb #90d14c47
-_ROUNDS, _MOMENTUM = 3, 0.4
-
-
-class CavityNet(FrontierNet):
-    "A frontier network with inputs from the TAP equations of the unplaced spins. Fields are in units of the typical."
+class _CavityWeights(FrontierNet):
+    "Energies are in units of the typical field."
 
     couplings: torch.Tensor
     fields: torch.Tensor
@@ -51,7 +48,7 @@ class CavityNet(FrontierNet):
         self.stages = [slice(position, position + 1) for position in range(n)]
         values, vectors = np.linalg.eigh(J)
         self.lowest = [-np.linalg.eigvalsh(J[first:, first:])[0] for first in range(0, n, self.run)]
-        patterns = vectors.T[np.argsort(-abs(values + 0.05))[:_PATTERNS]]
+        patterns = vectors.T[np.argsort(-abs(values + 0.2))[:_PATTERNS]]  # in a tie, those that lower the energy win
         for name, table in {"couplings": J, "fields": ham.h / self.scale, "patterns": patterns}.items():
             self.register_buffer(name, torch.tensor(table, dtype=torch.float32), persistent=name == "patterns")
         self.beta = torch.nn.Parameter(self.weights.new_zeros(()), requires_grad=False)
@@ -76,6 +73,13 @@ class CavityNet(FrontierNet):
     def sharpen(self, factor: torch.Tensor) -> None:
         super().sharpen(factor)
         self.beta *= factor
+
+# %% ../../nbs/5_van/50e_cavity_net.ipynb #00319e56
+_ROUNDS, _MOMENTUM = 3, 0.4
+
+
+class CavityNet(_CavityWeights):
+    "A frontier network with inputs from the TAP equations of the unplaced spins."
 
     def runs(self, spins: torch.Tensor) -> Iterator[slice]:
         n, beta = self.n, self.beta.detach()

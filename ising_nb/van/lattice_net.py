@@ -82,7 +82,7 @@ def _wiring(ham: Hamiltonian, periodic: bool) -> tuple[Wiring, list[Array], Arra
         turns.append(np.r_[np.arange(ghost), turn + ghost])
     return wiring.with_ghost() if ghost else wiring, turns, np.array(_UNITS)[level[leaders]]
 
-
+# %% ../../nbs/5_van/50d_lattice_net.ipynb #1eca24c1
 def lattice_net(ham: Hamiltonian, periodic: bool, hidden: int | None) -> FrontierNet:
     "With `hidden` units for every spin if that is given, and otherwise as many as its allowance pays for."
     wiring, turns, most = _wiring(ham, periodic)

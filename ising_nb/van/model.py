@@ -253,7 +253,7 @@ class VAN(_Sampling):
         self,
         ham: Energy,
         net: str | torch.nn.Module = "frontier",  # or "one_layer", "made", "pixelcnn", or a module of your own
-        # units for each spin, or channels; by default 3 to 15 by the system, or 4 for "made" and 64 for "pixelcnn"
+        # units for each spin, or channels; by default 3 to 23 by the system, or 4 for "made" and 64 for "pixelcnn"
         hidden: int | None = None,
         **layers: Any,  # for the paper's networks: depth, residual, bias and the PixelCNN's kernel
     ) -> None:
@@ -288,15 +288,15 @@ class VAN(_Sampling):
     def fit(
         self,
         T: Any = None,  # one temperature or a list
-        # for each temperature; by default 1,600, or 2,400 in a cold glass, or 10,000 for any network but "frontier",
-        # with half as many for later temperatures and more if a valley was lost
+        # for each temperature; by default 800 to 2,400 by the system, or 10,000 for any network but "frontier", with
+        # half as many for later temperatures and more if a valley was lost. A range takes a few times as many
         steps: int | None = None,
         *,
         beta: Any = None,
         T_range: Any = None,  # (low, high), to learn every temperature between them; by default only T is learned
         beta_range: Any = None,  # the same for β; by default there is no range
         batch_size: int | None = None,  # by default 512 to 8,192 by the system, or 1,000 for any network but "frontier"
-        rate: float | None = None,  # the learning rate; by default 0.06, or 1e-3 for any network but "frontier"
+        rate: float | None = None,  # the learning rate; by default 0.06 or 0.1, or 1e-3 for any net but "frontier"
         anneal: bool = True,  # False starts at the temperature itself
         check: bool = True,  # False leaves out the check for lost valleys
         seed: Seed = None,

@@ -122,6 +122,7 @@ class FisherBlocks:
         self.net, self.longest_move, size = net, longest_move, net.free
         self.scores = Scores(net) if net.weights.is_cuda else KernelScores(net)
         self.fisher, self.roots = (net.weights.new_zeros(len(net.learned), size, size) for _ in range(2))
+        self.damping = _DAMPING * self.scores.by_parameter(torch.ones_like(net.weights[net.learned])).clamp(min=1)
 
     def refresh(self, drawn: Drawn, memory: float) -> None:
         "Update the blocks from the start of a batch, keeping the fraction `memory` of the old ones."
@@ -133,7 +134,7 @@ class FisherBlocks:
     def _invert(self) -> None:
         self.roots.copy_(self.fisher)
         diagonal = self.roots.diagonal(dim1=1, dim2=2)
-        diagonal += _DAMPING + 1e-5 * diagonal.sum(1, keepdim=True)  # the second term outweighs rounding
+        diagonal += self.damping + 1e-5 * diagonal.sum(1, keepdim=True)  # the second term outweighs rounding
         self.scores.invert(self.roots)
 
     def step(self, drawn: Drawn, cost: torch.Tensor, rate: float | torch.Tensor) -> None:
@@ -159,7 +160,7 @@ def _default_settings(net: FrontierNet, glassy: bool, cold: bool) -> Tree:
     steps, rate, floats_per_spin = _STEPS, 0.06, net.hidden + 2
     blocks = max(2, round(len(net.learned) * net.free / 32 / 512))  # of 512 samples: one sample for 32 parameters
     if net.ties:  # most spins use few of the hidden units, or none
-        steps, rate, floats_per_spin, blocks = 2000, 0.12, 9, max(1, round(net.ties.total / 32 / 512))
+        steps, rate, floats_per_spin, blocks = 2000, 0.1, 9, max(1, round(net.ties.total / 32 / 512))
     elif isinstance(net, CavityNet):  # its samples are dear, and it starts close to the answer
         steps, blocks = _STEPS // 2, 4 if net.n <= 256 else 2
     # In the cold, all that is left to learn is in rare excitations, so batches must be larger.
@@ -201,7 +202,8 @@ class NaturalGradient(UpdateRule):
         self.beta.copy_(self.next_beta)
         self.net.fill(self.drawn, self.generator)
         cost = softened_cost = self.beta * self.energy(self.net.spins_of(self.drawn)) + self.drawn.log_q
-        if self.glassy:  # widely scattered costs get a smaller exponent, or one sample would take all the weight
+        if self.glassy or self.net.ties:
+            # Widely scattered costs get a smaller exponent, or one sample would take all the weight.
             exponent = torch.minimum(self.softness, 1.5 / cost.std())
             softened_cost = torch.softmax(-exponent * cost, 0) * (-len(cost) / exponent)
         self.optimiser.step(self.drawn, softened_cost, self.rate)
