@@ -34,7 +34,7 @@ def _in_site_order(nodes: list[Any]) -> list[Any]:
 
 def _read_couplings(J: Any) -> Any:
     if hasattr(J, "nodes"):
-        import networkx  # type: ignore[import-untyped]  # not a dependency: whoever made this graph has it
+        import networkx  # slow to import
 
         J = networkx.to_scipy_sparse_array(J, _in_site_order(list(J.nodes))) if len(J) else np.zeros((0, 0))
     J = J if sparse.issparse(J) else as_array("J", J)
