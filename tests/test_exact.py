@@ -10,6 +10,7 @@ import torch
 from helpers import assert_follows, brute_force, wu_sk20
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial import Delaunay
 
 import ising_nb as isg
 
@@ -215,3 +216,50 @@ def test_mean_field_without_bonds_or_at_infinite_temperature(method):
     assert isg.mean_field_moments(free, 1, method).magnetizations == pytest.approx(np.tanh(free.h))
     hot = isg.mean_field(GLASS, beta=0, method=method)
     assert (hot.energy.value, hot.entropy.value) == pytest.approx((0, math.log(2)))
+
+
+def planar_system(rng, n):
+    """A triangulation, perhaps round a hub, with bonds removed at random and the sites shuffled."""
+    points = rng.normal(size=(n, 2))
+    if rng.random() < 0.3:
+        points = np.r_[[[0, 0]], (points / np.linalg.norm(points, axis=1, keepdims=True))[1:]]
+    corners, bonds = Delaunay(points).simplices, np.zeros((n, n), bool)
+    bonds[corners[:, :, None], corners[:, None]] = True
+    sizes = [1, abs(rng.normal(size=(n, n))), 10 ** rng.uniform(-6, 1, (n, n))][rng.integers(3)]
+    signs = np.where(rng.random((n, n)) < rng.choice([0, 0.5, 1]), -1, 1)
+    upper = np.triu(bonds * (rng.random((n, n)) < rng.choice([0.2, 0.5, 0.8, 1])) * sizes * signs, 1)
+    return isg.Hamiltonian(upper + upper.T, offset=rng.normal())
+
+
+def assert_planar_agrees(ham, beta):
+    ours, theirs = (isg.exact(ham, beta=beta, method=each) for each in ("planar", "elimination"))
+    for name in THERMAL:
+        assert getattr(ours, name).value == pytest.approx(getattr(theirs, name).value, rel=1e-9, abs=1e-14)
+
+
+@given(st.integers(0, 10**6), st.integers(4, 50), st.sampled_from([0, 1e-20, 1e-6, 0.3, 1, 5, 30]))
+def test_planar_graphs_against_elimination(seed, n, beta):
+    assert_planar_agrees(planar_system(np.random.default_rng(seed), n), beta)
+
+
+@pytest.mark.parametrize("strong", [30, 70, 110])
+def test_a_strong_bond_that_many_weak_paths_break(strong):
+    J = np.zeros((102, 102))  # tanh of the strong bond is 1 to far more digits than the first runs have
+    J[0, 1], J[:2, 2:] = -strong, 1.2
+    assert_planar_agrees(isg.Hamiltonian(J + J.T), 1)
+
+
+def test_planar_method_on_trivial_and_extreme_systems():
+    for ham in (isg.chain(1), isg.chain(2), isg.square(3, J=0), isg.square(4, J=1e100, periodic=False)):
+        assert_planar_agrees(ham, 1)
+    assert_planar_agrees(isg.square(4, J=1e-100, periodic=False), 1e100)
+
+
+def test_planar_method_refuses_or_hands_over():
+    for ham, reason in [(isg.sk(5, seed=0), "not planar"), (isg.chain(5, h=1), "no field")]:
+        with pytest.raises(ValueError, match=reason):
+            isg.exact(ham, 1, method="planar")
+    with pytest.raises(isg.ConvergenceError, match="Raise the temperature"):
+        isg.exact(isg.edwards_anderson((26, 26), seed=0, periodic=False), 1e-6)
+    narrow = isg.edwards_anderson((18, 18), seed=0, periodic=False)
+    assert isg.exact(narrow, 1e-6).energy.value == pytest.approx(isg.exact(narrow, 0.01).energy.value, rel=1e-4)

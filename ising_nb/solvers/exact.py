@@ -14,56 +14,78 @@ from typing import Any
 import numpy as np
 
 from ..core.devices import Device
-from ..core.runtime import Array, Seed, as_array, check_choice, check_count, numpy_generator
+from ..core.runtime import Array, ConvergenceError, Seed, as_array, check_choice, check_count, numpy_generator
 from ..physics.energies import Energy, check_energy
-from ..physics.hamiltonian import Hamiltonian
+from ..physics.hamiltonian import Hamiltonian, pairwise
 from ..physics.samples import Samples
 from ..physics.spins import MOST_LISTED
 from ..physics.systems import lattice_sides
 from .closed_forms import ClosedForm
 from .elimination import Elimination
 from .enumeration import MOST_ENUMERATED, Enumeration
+from .planar import planar_solver
 from ..thermo import Moments, SystemTag, Temperatures, Thermo
 
 # %% ../../nbs/2_solvers/21_exact.ipynb #32eac842
-_AFFORDABLE_TERMS, _QUICK_ENTRIES = 2**32, 2**29
+_AFFORDABLE_TERMS, _QUICK_ENTRIES, _FEW_ENTRIES = 2**32, 2**29, 2**26
+_QUICK_PLANAR_SPINS, _QUICK_PLANAR_STRENGTH = 2**14, 25
 
 
 def _reachable(ham: Energy, sampling: bool = False) -> Elimination:
     elimination = Elimination(ham)
     if obstacle := elimination.obstacle(sampling):
         too_many = f"{ham.n} spins are too many to enumerate (the limit is {MOST_ENUMERATED}), and "
+        planar = None if sampling else planar_solver(elimination.ham).obstacle
+        obstacle += f"; {planar}" if planar else ""
         raise ValueError(
             f"No exact answer is within reach for {ham}: {too_many * (ham.n > MOST_ENUMERATED)}{obstacle}. "
-            "Use monte_carlo instead."
+            f"Use {'monte_carlo' if planar or sampling else 'method="planar"'} instead."
         )
     return elimination
 
 
-def _best_method(ham: Energy, temperatures: int) -> str:
+def _best_method(ham: Energy, temperatures: int, most_planar_spins: float = math.inf) -> str:
     small = ham.n <= MOST_ENUMERATED
     if not isinstance(ham, Hamiltonian) or (small and 2**ham.n * temperatures <= _AFFORDABLE_TERMS):
         return "enumeration"
     if ClosedForm.fitting(ham):
         return "closed_form"
-    return "enumeration" if small and Elimination(ham).entries > 2**ham.n / 16 else "elimination"
+    entries = Elimination(ham).entries
+    if small:
+        return "enumeration" if entries > 2**ham.n / 16 else "elimination"
+    worth_drawing = entries > max(_FEW_ENTRIES, 2**13 * ham.n) and ham.n <= most_planar_spins
+    return "planar" if worth_drawing and not planar_solver(ham).obstacle else "elimination"
 
 
+def _planar_or_eliminated(ham: Hamiltonian, at: Temperatures) -> Thermo:
+    try:
+        return planar_solver(ham).thermo(at)
+    except ConvergenceError:
+        if (elimination := Elimination(ham)).obstacle():
+            raise
+        return elimination.thermo(at)
+
+# %% ../../nbs/2_solvers/21_exact.ipynb #a7ee3076
 def exact(
     ham: Energy,
     T: Any = None,
     *,
     beta: Any = None,
-    method: str = "auto",  # or "enumeration", "closed_form", "elimination"
+    method: str = "auto",  # or "enumeration", "closed_form", "elimination", "planar"
     device: Device = None,  # for enumeration
 ) -> Thermo:
     "Exact observables per spin. Those that the method cannot give are `None`."
     check_energy(ham)
-    check_choice("method", method, ("auto", "enumeration", "closed_form", "elimination"))
-    temperatures = Temperatures.read(T, beta)
-    method = _best_method(ham, len(temperatures)) if method == "auto" else method
+    check_choice("method", method, ("auto", "enumeration", "closed_form", "elimination", "planar"))
+    temperatures, automatic = Temperatures.read(T, beta), method == "auto"
+    method = _best_method(ham, len(temperatures)) if automatic else method
     if method == "enumeration":
         results = [thermo for thermo, _ in Enumeration(ham, device).averages(temperatures)]
+    elif method == "planar":
+        ham = pairwise(ham, "The planar method")
+        results = [
+            _planar_or_eliminated(ham, at) if automatic else planar_solver(ham).thermo(at) for at in temperatures
+        ]
     elif solver := ClosedForm.fitting(ham) if method == "closed_form" else _reachable(ham):
         results = [solver.thermo(at) for at in temperatures]
     else:
@@ -74,11 +96,13 @@ def exact(
     return replace(temperatures.join(results), system=SystemTag.of(ham))
 
 
-def exact_is_quick(ham: Energy) -> bool:
-    "Whether `exact` has an answer within about ten seconds per temperature."
+def exact_is_quick(ham: Energy, coldest: float = math.inf) -> bool:
+    "Whether `exact` has an answer within about ten seconds per temperature, down to T = `coldest`."
     if not isinstance(ham, Hamiltonian):
         return ham.n <= MOST_LISTED
-    if _best_method(ham, 1) != "elimination":
+    # The planar method's digits grow with the strongest βJ, and its time with their square.
+    coldness = max(1, abs(ham.J.data).max(initial=0) / coldest / _QUICK_PLANAR_STRENGTH)
+    if _best_method(ham, 1, _QUICK_PLANAR_SPINS / coldness**2) != "elimination":
         return True
     elimination = Elimination(ham)
     return elimination.obstacle() is None and elimination.entries <= _QUICK_ENTRIES
