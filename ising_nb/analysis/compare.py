@@ -169,7 +169,7 @@ def compare(**sources: Any) -> Comparison:
     only = distinct[0] if len(distinct) == 1 else None
 
     results = {}
-    if _EXACT in sources or (ham and distinct and exact_is_quick(ham)):
+    if _EXACT in sources or (ham and distinct and exact_is_quick(ham, min(distinct))):
         results[_EXACT] = sources.get(_EXACT) or exact(ham, only or sorted(distinct))  # type: ignore[arg-type]
     for name, source in sources.items():
         results[name] = measure(samples[name].completed(ham, only)) if name in samples else source
