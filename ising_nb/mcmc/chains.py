@@ -82,6 +82,10 @@ class Replicas(Chains):
     def move_to(self, betas: Sequence[float]) -> None:
         "Change the rungs' temperatures, for local updates."
 
+    def write(self, spins: Array) -> None:
+        "The inverse of `read`, for the first rung. Only population annealing needs it."
+        raise NotImplementedError
+
     def draw_global_flips(self, costs: Array) -> Array:
         "Which chains of the first rungs to turn over, from the βΔE of doing so, with axes (rung, chain)."
         turning: Array = self.rng.random(costs.shape) < flip_probability(costs, heat_bath=True)

@@ -48,6 +48,9 @@ class _Bits(Replicas):
     def read(self, out: Array, rung: int = 0) -> None:
         unpack(self.bits[rung], out)
 
+    def write(self, spins: Array) -> None:
+        self.bits[0] = pack(spins)
+
     def energies(self) -> Array:
         return self._sums(*self.sums[0])
 

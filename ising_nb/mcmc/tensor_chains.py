@@ -90,6 +90,9 @@ class TensorChains(Replicas):
     def read(self, out: Array, rung: int = 0) -> None:
         out[:] = self.spins.T[rung * self.count :][: len(out)].to(torch.int8).cpu().numpy()
 
+    def write(self, spins: Array) -> None:
+        self.spins[:, : self.count].copy_(torch.from_numpy(spins.T))
+
     def energies(self) -> Array:
         return self.energy(self.spins.T).view(len(self.betas), -1).cpu().numpy()
 
