@@ -18,6 +18,7 @@ from ..core.runtime import Seed, check_choice, numpy_generator
 from ..core.storage import Tree
 from .chains import Candidate, Replicas, Schedule, run_chains
 from .packed_chains import PackedChains
+from .population import run_populations
 from .tempering import entrants, tempered
 from .tensor_chains import TensorChains
 from .triton_chains import gpu_chains
@@ -31,6 +32,16 @@ from ..thermo import Temperatures
 # %% ../../nbs/3_mcmc/27_monte_carlo.ipynb #ff72b551
 _CLUSTER_METHODS, _SPINS_BURNED_IN_FREELY = ("wolff", "swendsen_wang"), 10**6
 _SHORT_STRIDE, _PATIENCE, _FROZEN = 16, 8000, 4
+_MOST_SPINS_IN_POPULATIONS = 2**17
+
+
+def _replicas(
+    ham: Energy, rng: np.random.Generator, device: torch.device, name: str, rungs: Sequence[float], count: int
+) -> Replicas:
+    if not isinstance(ham, Hamiltonian):
+        return TensorChains(ham, rungs, count, name, rng, device)
+    arguments = rungs, count, name, rng
+    return PackedChains(ham, *arguments) if device.type == "cpu" else gpu_chains(ham, *arguments, device)
 
 
 def _candidates(
@@ -38,13 +49,7 @@ def _candidates(
 ) -> list[Candidate]:
     "For the first of `betas`. Tempering may serve the warmer ones too."
     packed, frozen_from = device.type == "cpu" and isinstance(ham, Hamiltonian), freezing_beta(ham, _FROZEN)
-
-    def replicas(name: str, rungs: Sequence[float], count: int) -> Replicas:
-        if not isinstance(ham, Hamiltonian):
-            return TensorChains(ham, rungs, count, name, rng, device)
-        arguments = rungs, count, name, rng
-        return PackedChains(ham, *arguments) if packed else gpu_chains(ham, *arguments, device)
-
+    replicas = partial(_replicas, ham, rng, device)
     tempering = tempered(partial(replicas, "metropolis"), betas, budget, frozen_from)
     if method == "tempering" or (method == "auto" and betas[0] > frozen_from):
         return [Candidate(tempering)]
@@ -68,7 +73,7 @@ def monte_carlo(
     ham: Energy,
     T: Any = None,
     n: int = 10_000,  # samples per temperature
-    method: str = "auto",  # or "metropolis", "heatbath", "wolff", "swendsen_wang", "tempering"
+    method: str = "auto",  # or "metropolis", "heatbath", "wolff", "swendsen_wang", "tempering", "population"
     *,
     beta: Any = None,
     burn_in: int | None = None,  # sweeps to discard; measured by default
@@ -80,12 +85,19 @@ def monte_carlo(
     device: Device = None,  # by default the CPU, with its packed kernels
 ) -> Samples:
     "Equilibrated, nearly independent samples. Their `.diagnostics` say how they were made."
-    check_choice("method", method, ("auto", "metropolis", "heatbath", *_CLUSTER_METHODS, "tempering"))
+    check_choice("method", method, ("auto", "metropolis", "heatbath", *_CLUSTER_METHODS, "tempering", "population"))
     check_energy(pairwise(ham, "A cluster update") if method in _CLUSTER_METHODS else ham)
     temperatures, schedule = Temperatures.read(T, beta), Schedule(n, burn_in, thin, chains, budget)
     where = pick_device(device, gpu_is_faster=False)
     if method in _CLUSTER_METHODS and where.type != "cpu":
         raise ValueError(f"method={method!r} runs only on the CPU. Leave device out, or use another method.")
+    if method == "population" and (burn_in, thin) != (None, None):
+        raise ValueError("Population annealing has no burn_in or thin. Leave them out; n= sets its precision.")
+    if method == "population" and ham.n > _MOST_SPINS_IN_POPULATIONS:
+        raise ValueError(
+            f"{ham} is too large for population annealing, whose limit is {_MOST_SPINS_IN_POPULATIONS:,} spins. "
+            "Use a smaller system, or leave method out if the free energy is not needed."
+        )
     advice = "Raise budget= or the temperature, or " + ("use fewer spins." if method == "auto" else "leave method out.")
     rescaled = Hamiltonian(ham.J / ham.unit, ham.h / ham.unit) if isinstance(ham, Hamiltonian) else ham
     betas, runs = (temperatures.beta.ravel() * ham.unit).tolist(), dict[int, Tree]()
@@ -94,9 +106,13 @@ def monte_carlo(
         waiting = dict(sorted(((beta, k) for k, beta in enumerate(betas) if k not in runs), reverse=True))
         if not waiting:
             break
-        candidates = _candidates(rescaled, list(waiting), method, budget, rng, where)
         place = f"at T = {temperatures.T.flat[waiting[max(waiting)]]:g}"
-        found = run_chains(candidates, schedule, ham.n, _default_chains(ham, schedule.n, where), place, advice)
+        if method == "population":
+            replicas = partial(_replicas, rescaled, rng, where, "metropolis", [max(waiting)])
+            found = run_populations(replicas, list(waiting), schedule, place)
+        else:
+            candidates = _candidates(rescaled, list(waiting), method, budget, rng, where)
+            found = run_chains(candidates, schedule, ham.n, _default_chains(ham, schedule.n, where), place, advice)
         if ladder := found[0]["diagnostics"].get("ladder"):  # the runs share this list
             ladder[:] = np.divide(ladder, ham.unit).tolist()
         runs |= zip(waiting.values(), found, strict=False)
