@@ -71,6 +71,11 @@ def monte_carlo(rng):
     return about, lambda: sigmas_from_exact(isg.monte_carlo(ham, T, seed=rng), rng)
 
 
+def population(rng):
+    about, ham, T = _system(rng, [6, 6, 4, 2, 1])
+    return about, lambda: sigmas_from_exact(isg.monte_carlo(ham, T, 2000, "population", seed=rng), rng)
+
+
 def van(rng):
     about, ham, T = _system(rng, [4, 4, 2, 1])
     return about, lambda: sigmas_from_exact(isg.VAN(ham).fit(T, seed=rng).sample(seed=rng), rng)
@@ -153,7 +158,8 @@ def classifier(rng):
     return f"{about}, {len(training)} rows", judge
 
 
-METHODS = [monte_carlo] * 13 + [van, rbm, cvae] * 2 + [exact_samples, mean_field] * 2 + [infer_couplings, classifier]
+METHODS = [monte_carlo] * 12 + [population] + [van, rbm, cvae] * 2 + [exact_samples, mean_field] * 2
+METHODS += [infer_couplings, classifier]
 
 
 class Outcome(NamedTuple):

@@ -151,6 +151,7 @@ def test_a_van_never_convolves_in_tf32(monkeypatch):
     [
         (isg.edwards_anderson((3, 50), seed=0, h=0.1, periodic=False), "heatbath"),
         (GLASS, "tempering"),
+        (GLASS, "population"),
         (isg.Hamiltonian.from_function(lambda s: -(s * s.roll(1, 1) * s.roll(2, 1)).sum(1), 7), "auto"),
     ],
 )
