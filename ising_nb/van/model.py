@@ -288,7 +288,7 @@ class VAN(_Sampling):
     def fit(
         self,
         T: Any = None,  # one temperature or a list
-        # for each temperature; by default 800 to 2,400 by the system, or 10,000 for any network but "frontier", with
+        # for each temperature; by default 800 to 2,800 by the system, or 10,000 for any network but "frontier", with
         # half as many for later temperatures and more if a valley was lost. A range takes a few times as many
         steps: int | None = None,
         *,
