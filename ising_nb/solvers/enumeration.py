@@ -73,6 +73,12 @@ class Enumeration:
         for _, excess in self._tables(self.ground, first_half=False):
             yield _boltzmann(_snapped(excess, self.ground), beta).cpu().numpy().ravel()
 
+    def lowest_state(self) -> Array:
+        "A state with the ground energy."
+        rows, table = min(self._tables(0, self.mirrored), key=lambda each: float(each[1].min()))
+        row, column = divmod(int(table.argmin()), len(self.trailing))
+        return torch.cat([rows[row], self.trailing[column]]).cpu().numpy().astype(np.int8)
+
     def probabilities(self, beta: float) -> Array:
         "p of every state."
         weights = np.concatenate(list(self._weights(beta)))
