@@ -26,7 +26,8 @@ def fastest(work, repeats):
 
 
 def versions():
-    return ", ".join(f"{name} {version(name)}" for name in ("mcising", "peapods", "rbms", "torch"))
+    names = "mcising", "peapods", "rbms", "torch", "dwave-samplers", "openjij", "simulated-bifurcation"
+    return ", ".join(f"{name} {version(name)}" for name in names)
 
 
 def local_updates(shape, T, lattice, couplings):
@@ -87,6 +88,85 @@ def rbms_steps(n, hidden, steps):
             optimiser.step()
 
     return fastest(partial(peer.sample_state, chains, steps), 3) / steps, fastest(training, 3) / steps
+
+
+def _annealer_settings(J, h):
+    """By package and setting, a function from the length and number of runs to their final spins."""
+    import dimod
+    import openjij
+    import simulated_bifurcation as sb
+    import torch
+    from dwave.samplers import SimulatedAnnealingSampler, TabuSampler
+
+    torch.set_num_threads(1)
+    n, upper = len(h), np.triu(J)
+    model = dimod.BQM.from_ising(-h, {(int(i), int(j)): -upper[i, j] for i, j in np.argwhere(upper)})
+    field, bifurcating = np.sqrt((J**2).sum() / n), sb.core.Ising(J, -h, torch.float32)
+
+    def in_order(result):
+        return result.record.sample[:, np.argsort(list(result.variables))]
+
+    def dwave(length, count, **options):
+        return in_order(SimulatedAnnealingSampler().sample(model, num_sweeps=length, num_reads=count, **options))
+
+    def tabu(length, count):
+        return in_order(TabuSampler().sample(model, num_reads=count, timeout=length // 30))
+
+    def jij(length, count, **options):
+        options |= {"num_sweeps": length, "num_reads": count, "sparse": bool((J != 0).mean() < 0.5)}
+        return in_order(openjij.SASampler().sample(model, **options))
+
+    def bifurcation(length, count, mode, step):
+        sb.set_env(time_step=step, pressure_slope=1 / (step * length))  # the pressure rises over the whole run
+        options = {"mode": mode, "verbose": False, "early_stopping": False}
+        return bifurcating.minimize(agents=count, max_steps=length, **options).numpy().T
+
+    settings = {("dwave-samplers", "default"): dwave, ("dwave-samplers", "tabu"): tabu, ("openjij", "default"): jij}
+    for hot, cold in [(0.6, 0.1), (0.4, 0.15)]:
+        name, betas = f"T from {hot} to {cold}", (1 / (hot * field), 1 / (cold * field))
+        settings["dwave-samplers", name] = partial(dwave, beta_range=betas)
+        settings["openjij", name] = partial(jij, beta_min=betas[0], beta_max=betas[1])
+    for mode, step in [("ballistic", 0.1), ("ballistic", 0.5), ("discrete", 0.5), ("discrete", 1.0)]:
+        settings["simulated-bifurcation", f"{mode}, time step {step}"] = partial(bifurcation, mode=mode, step=step)
+    return settings
+
+
+def time_to_target(path, target, seconds):
+    """For each annealing package: CPU seconds to reach `target` with probability 99%, its hits, and its best setting.
+
+    Each setting gets about `seconds`, and each package's best three are then timed afresh for four times as long.
+    """
+    with np.load(path) as file:
+        J, h = file["J"], file["h"]
+
+    def trial(run, length, seconds):
+        """The time to target, the hits, the mean energy and the time of one run."""
+        energies, spent, count = [], 0.0, 4
+        while spent < seconds:
+            start = time.process_time()
+            spins = run(length, count).astype(float)
+            took = time.process_time() - start
+            energies += list(-((spins @ J / 2 + h) * spins).sum(1))
+            spent, count = spent + took, int(np.clip(count * seconds / took / 2, count, 512))
+        hits, each = int((np.array(energies) <= target).sum()), took / len(spins)  # the last call has least overhead
+        chance = min(max(hits, 1) / len(energies), 0.99)  # with no hit, the time is a rough lower bound
+        return np.log(0.01) / np.log1p(-chance) * each, hits, np.mean(energies), each
+
+    best = {}
+    for (package, name), run in _annealer_settings(J, h).items():
+        run(30, 1)
+        for length in (30, 100, 300, 1000, 3000, 10_000, 30_000):
+            needed, hits, energy, each = trial(run, length, seconds)
+            rank = (0, needed) if hits else (1, energy)
+            best.setdefault(package, []).append((rank, f"{name}, length {length}", run, length))
+            if each > seconds / 10 or needed < 5 * each:
+                break
+    results = []
+    for package, tried in best.items():
+        finalists = sorted(tried, key=lambda each: each[0])[:3]
+        timed = [(*trial(run, length, 4 * seconds)[:2], name) for _, name, run, length in finalists]
+        results.append((package, *min(timed)))
+    return results
 
 
 if __name__ == "__main__":
