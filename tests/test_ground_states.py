@@ -96,3 +96,21 @@ def test_a_result_is_saved(tmp_path):
 def test_bad_arguments_are_named(name, value):
     with pytest.raises(ValueError, match=f"{name} is"):
         isg.ground_state(isg.chain(3), **{name: value})
+
+
+def test_a_qubo_whose_penalties_dwarf_its_rewards():
+    rng, n = np.random.default_rng(0), 200
+    upper = np.triu(rng.integers(1, 101, (n, n)), 1)
+    Q = upper + upper.T - np.diag(rng.integers(1, 64, n))
+
+    def lowest(chosen, pull):
+        """In a minimum every chosen variable pays its way, so only such sets need extending."""
+        later = np.arange(chosen[-1] + 1 if chosen else 0, n)
+        gains = Q.diagonal() + 2 * pull
+        useful = later[
+            (gains[later] < 0) & ((gains - 2 * Q.diagonal())[chosen, None] + 2 * Q[chosen][:, later] < 0).all(0)
+        ]
+        return min([0, *(gains[k] + lowest([*chosen, k], pull + Q[k]) for k in useful)])
+
+    ham = isg.Hamiltonian(-(upper + upper.T) / 2, -Q.sum(1) / 2, (Q.sum() + Q.trace()) / 4)
+    assert searched(ham, 150).energy == lowest([], np.zeros(n))

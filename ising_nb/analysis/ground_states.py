@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GroundState', 'ground_state']
 
-# %% ../../nbs/6_analysis/67b_ground_states.ipynb #54e041c1
+# %% ../../nbs/6_analysis/67b_ground_states.ipynb #89c47b3d
 import math
 import time
 import timeit
@@ -19,7 +19,7 @@ import numpy as np
 from .min_plus import restricted, solve_components
 from ..core.runtime import Array, Seed, check_count, numpy_generator, progress_bar
 from ..core.storage import storable
-from ..mcmc.cooling import ghost_graph
+from ..mcmc.cooling import ghost_graph, schedule
 from ..mcmc.renormalisation import breed
 from ..mcmc.search import Search, SearchOver, anneal_chains, evolve_populations, same_cost
 from ..physics.energies import Energy, check_energy
@@ -54,12 +54,12 @@ class GroundState:
             axis.set(xscale="log", xlabel="steps", ylabel="lowest energy so far")
         return figure
 
-# %% ../../nbs/6_analysis/67b_ground_states.ipynb #7d1b8310
+# %% ../../nbs/6_analysis/67b_ground_states.ipynb #2237cf35
 @cache
 def _compile() -> None:
     "So that the first call's time goes to its search."
     pair = Hamiltonian([[0, 1], [1, 0]])
-    breed(ghost_graph(pair), np.empty((0, 3), np.int8), 1, np.uint64(0))
+    breed(ghost_graph(pair), np.empty((0, 3), np.int8), schedule(1), np.uint64(0))
     solve_components(pair, 1, math.inf)
 
 
@@ -68,7 +68,7 @@ def _enumeration_seconds(ham: Energy) -> float:
     if ham.n > MOST_ENUMERATED:
         return math.inf
     states = np.ones((min(2**ham.n, 4096), ham.n), np.int8)
-    return 2 * min(timeit.repeat(lambda: ham.energy(states), number=1, repeat=3)) * 2**ham.n / len(states)
+    return min(timeit.repeat(lambda: ham.energy(states), number=1, repeat=3)) * (2 << ham.n) / len(states)
 
 
 def _exact_spins(ham: Energy, seconds: float, deadline: float) -> Array:
@@ -90,7 +90,8 @@ def _search(ham: Energy, spins: Array, search: Search, target: float, rng: np.ra
     rest = restricted(ham, sites := np.flatnonzero(spins == 0))
     graph = ghost_graph(rest)
     total = rest.unit * abs(graph[2]).sum() / 2
-    floor = ham.offset - spins @ (ham.J @ spins / 2 + ham.h) - total  # if none of the rest's bonds were broken
+    solved = -spins @ (ham.J @ spins / 2 + ham.h) if spins.any() else 0
+    floor = ham.offset + solved - total  # the energy if none of the rest's bonds were broken
     search.enough = max(0, (target - floor + 1e-13 * (total + abs(floor))) / (2 * rest.unit))
     with suppress(SearchOver):
         evolve_populations(search, graph, rng)

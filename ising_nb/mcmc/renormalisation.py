@@ -16,7 +16,7 @@ from .cooling import Graph, cool, descend, entries, next_key
 
 # %% ../../nbs/3_mcmc/29h_renormalisation.ipynb #7435f27c
 @kernel
-def find_blocks(graph: Graph, signatures: Array, parents: int, most: int) -> tuple[Array, Array, int]:
+def find_blocks(graph: Graph, signatures: Array, parents: Any, most: int) -> tuple[Array, Array, int]:
     "Each site's block, the sites in order of block, and the count of blocks: at most `most`, if two parents allow."
     starts, neighbours, _ = graph
     n = len(signatures)
@@ -59,7 +59,7 @@ def contract(graph: Graph, spins: Array, block: Array, order: Array, count: int)
         place[own], new_starts[own + 1] = -1, size
     return new_starts, new_neighbours[:size], sums[:size]
 
-# %% ../../nbs/3_mcmc/29h_renormalisation.ipynb #7c2aa384
+# %% ../../nbs/3_mcmc/29h_renormalisation.ipynb #902caf0a
 MOST_PARENTS = 16
 _FIRST_SHRINK, _SHRINK = 0.8, 0.6
 
@@ -80,7 +80,7 @@ def _best_copies(words: Array, costs: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def breed(graph: Graph, parents: Array, sweeps: int, key: Any) -> tuple[float, Array]:
+def breed(graph: Graph, parents: Array, temperatures: Array, key: Any) -> tuple[float, Array]:
     "The cost and spins of a child of `parents`, which has axes (parent, site) and the best first."
     n = parents.shape[1]
     coarse, child, block = graph, np.ones(n, np.int8), np.arange(n)
@@ -93,7 +93,7 @@ def breed(graph: Graph, parents: Array, sweeps: int, key: Any) -> tuple[float, A
         coarse = contract(graph, child, block, order, count)
     while len(coarse[1]):
         key = next_key(key ^ key >> np.uint64(29))
-        spins, signatures = _best_copies(*cool(coarse, sweeps, key))
+        spins, signatures = _best_copies(*cool(coarse, temperatures, key))
         joined, order, count = find_blocks(coarse, signatures, np.int64(MOST_PARENTS), int(_SHRINK * len(spins)))
         for site in range(n):
             child[site], block[site] = child[site] * spins[block[site]], joined[block[site]]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SearchOver', 'Search', 'same_cost', 'evolve_populations', 'anneal_chains']
 
-# %% ../../nbs/3_mcmc/29i_search.ipynb #a4b614f9
+# %% ../../nbs/3_mcmc/29i_search.ipynb #84c623c4
 import itertools
 import math
 import time
@@ -17,13 +17,13 @@ import torch
 
 from ..core.devices import in_threads
 from ..core.runtime import Array
-from .cooling import Graph
+from .cooling import Graph, schedule
 from .renormalisation import MOST_PARENTS, breed
 from .tensor_chains import TensorChains
 from ..physics.energies import Energy
 from ..physics.graphs import typical_field
 
-# %% ../../nbs/3_mcmc/29i_search.ipynb #96793d93
+# %% ../../nbs/3_mcmc/29i_search.ipynb #7ed0e0c9
 type Candidate = tuple[float, Array]  # a cost, and its spins
 
 
@@ -76,7 +76,7 @@ class Search:
             raise SearchOver
         return [results[k] for k in range(count)]
 
-# %% ../../nbs/3_mcmc/29i_search.ipynb #bf120284
+# %% ../../nbs/3_mcmc/29i_search.ipynb #6dc0e4a2
 _SWEEPS, _FEWEST = 50, 4
 _FIRST_STEP, _LONGEST_STEP, _MOST_SPINS = 1e7, 2e9, 2**27  # in bond updates, and in a population
 
@@ -87,29 +87,33 @@ def same_cost(cost: Any, other: float) -> Any:
 
 
 def _distinct(candidates: list[Candidate]) -> list[Candidate]:
-    ranked = sorted(candidates, key=lambda each: each[0])
-    return ranked[:1] + [each for last, each in itertools.pairwise(ranked) if not same_cost(each[0], last[0])]
+    "Best first. Equal costs are not enough to drop one, since whole-number couplings allow few costs."
+    by_state = {(cost, (spins[:-1] * spins[0]).tobytes()): (cost, spins) for cost, spins in candidates}
+    return sorted(by_state.values(), key=lambda each: each[0])
 
 
-def _plans(search: Search, graph: Graph) -> Iterator[tuple[int, int]]:
-    "The population and the sweeps of each run."
-    n, size, effort = len(graph[0]), len(graph[0]) + len(graph[1]), 1.0
+def _plans(search: Search, graph: Graph) -> Iterator[tuple[int, Array]]:
+    "The population and the temperatures of each run."
+    n, size, effort, deep = len(graph[0]), len(graph[0]) + len(graph[1]), 1.0, False
     sweeps = math.ceil(_FIRST_STEP / size)
     while sweeps < _SWEEPS:  # a large system needs some answer soon
-        yield 1, sweeps
+        yield 1, schedule(sweeps)
         sweeps *= 3
     while True:
         earlier_best = search.best[0]
-        yield 2, int(max(_SWEEPS, min(3 * _SWEEPS * effort**1.5, _LONGEST_STEP / size)))
-        yield int(max(_FEWEST, min(8 * effort, _MOST_SPINS / n))), _SWEEPS
-        repeated = same_cost(earlier_best, min(search.runs[-2:]))
-        effort = min(1e6, effort * (1.02 if repeated else 2))
+        sweeps = int(max(_SWEEPS, min(3 * _SWEEPS * effort**1.5, _LONGEST_STEP / size, 1e6)))
+        yield 2, schedule(sweeps, deep)
+        yield int(max(_FEWEST, min(8 * effort, _MOST_SPINS / n))), schedule(_SWEEPS * (1 + 2 * deep), deep)
+        yield 2, schedule(sweeps, not deep)
+        slow, wide, other = search.runs[-3:]
+        deep ^= other < min(slow, wide) and not same_cost(other, min(slow, wide))
+        effort = min(1e6, effort * (1.1 if same_cost(earlier_best, min(slow, wide, other)) else 2))
 
 
 def evolve_populations(search: Search, graph: Graph, rng: np.random.Generator) -> None:
     "Genetic renormalisation, until `SearchOver` is raised."
 
-    def generation(population: list[Candidate], count: int, sweeps: int, run: int | None) -> list[Candidate]:
+    def generation(population: list[Candidate], count: int, temperatures: Array, run: int | None) -> list[Candidate]:
         spins = np.array([each[1] for each in population], np.int8).reshape(-1, len(graph[0]) - 1)
         keys, parents = rng.integers(2**64, size=count, dtype=np.uint64), min(MOST_PARENTS, len(spins))
         # Each child has a stretch of one shuffle. At most half of the members, or the best would parent every child.
@@ -117,21 +121,22 @@ def evolve_populations(search: Search, graph: Graph, rng: np.random.Generator) -
         shuffle = np.tile(rng.permutation(len(spins)), 2)
 
         def child(k: int) -> Candidate:
-            return breed(graph, spins[np.sort(shuffle[k : k + parents])], sweeps, keys[k])
+            return breed(graph, spins[np.sort(shuffle[k : k + parents])], temperatures, keys[k])
 
-        return _distinct(search.take(child, count, "child" if population else "founder", sweeps, run))
+        return _distinct(search.take(child, count, "child" if population else "founder", len(temperatures), run))
 
     winners: list[Candidate] = []
-    for run, (count, sweeps) in enumerate(_plans(search, graph)):
-        population = generation([], count, sweeps, run)
+    for run, (count, temperatures) in enumerate(_plans(search, graph)):
+        population = generation([], count, temperatures, run)
         while len(population) > 1:
             count = len(population) if len(population) > _FEWEST else 1
-            children = generation(population, count, sweeps, run)
-            stuck = len(children) == len(population) and children[0][0] >= population[0][0]
-            population = children[:-1] if stuck else children
+            children = generation(population, count, temperatures, run)
+            before, after = (each[len(each) // 2][0] for each in (population, children))
+            stuck = after >= before or same_cost(after, before)
+            population = children[: -(-len(children) // 4)] if stuck else children
         winners = _distinct(winners + population)[:MOST_PARENTS]
         if len(winners) > 1:
-            winners = _distinct(winners + generation(winners, 1, _SWEEPS, None))[:MOST_PARENTS]
+            winners = _distinct(winners + generation(winners, 1, schedule(_SWEEPS), None))[:MOST_PARENTS]
 
 # %% ../../nbs/3_mcmc/29i_search.ipynb #deca4819
 def anneal_chains(search: Search, ham: Energy, rng: np.random.Generator) -> None:
