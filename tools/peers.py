@@ -135,6 +135,7 @@ def time_to_target(path, target, seconds):
     """For each annealing package: CPU seconds to reach `target` with probability 99%, its hits, and its best setting.
 
     Each setting gets about `seconds`, and each package's best three are then timed afresh for four times as long.
+    If none of those hits, the first gets twenty times as long.
     """
     with np.load(path) as file:
         J, h = file["J"], file["h"]
@@ -165,6 +166,9 @@ def time_to_target(path, target, seconds):
     for package, tried in best.items():
         finalists = sorted(tried, key=lambda each: each[0])[:3]
         timed = [(*trial(run, length, 4 * seconds)[:2], name) for _, name, run, length in finalists]
+        if not (timed := [each for each in timed if each[1]]):
+            _, name, run, length = finalists[0]
+            timed = [(*trial(run, length, 20 * seconds)[:2], name)]
         results.append((package, *min(timed)))
     return results
 
