@@ -148,6 +148,7 @@ OBSERVABLES = {
     "magnetization": r"magnetisation $\langle|m|\rangle$",
     "susceptibility": r"susceptibility $\chi$",
     "binder": "Binder cumulant $U_4$",
+    "correlation_length": r"correlation length $\xi$",
     "correlation": "correlation $G(r)$",
 }
 
@@ -167,6 +168,7 @@ class Thermo:
     binder: Estimate | None = None
     correlation: Estimate | None = None
     system: SystemTag | None = None
+    correlation_length: Estimate | None = None
 
     def known(self) -> dict[str, Estimate]:
         "The observables that are not `None`."
@@ -211,7 +213,7 @@ class Thermo:
 # %% ../nbs/1_physics/15_thermo.ipynb #9cffa686
 def _plot(thermo: Thermo) -> Figure:
     known, T = thermo.known(), np.atleast_1d(0 if thermo.T is None else thermo.T)
-    with panels(len(known), columns=4, size=(2.9, 2.4)) as (figure, axes):
+    with panels(len(known), columns=3 if len(known) == 9 else 4, size=(2.9, 2.4)) as (figure, axes):
         for axis, (name, estimate) in zip(axes, known.items(), strict=True):
             axis.set(xlabel="distance $r$" if name == "correlation" else "temperature $T$")
             axis.set(ylabel=OBSERVABLES[name])

@@ -9,6 +9,7 @@ __all__ = ['Hamiltonian', 'pairwise']
 import math
 from contextlib import suppress
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from scipy import sparse
 from ..core.runtime import Array, as_array
 from ..core.simd import kernel
 from ..core.storage import Tree, storable
-from .energies import Energy, EnergyFunction, TensorEnergy, check_energy
+from .energies import Energy, EnergyFunction, TensorEnergy, check_energy, shared_lattice
 
 # %% ../../nbs/1_physics/11_hamiltonian.ipynb #be018364
 def _in_site_order(nodes: list[Any]) -> list[Any]:
@@ -112,7 +113,8 @@ class Hamiltonian(Energy):
         J: Any,  # symmetric, with a zero diagonal: a dense or SciPy sparse matrix, or a networkx graph with weights
         h: Any = 0,  # one field for all sites, or one per site
         offset: float = 0,
-        shape: Any = None,  # the lattice that the sites fill in row-major order; by default there is none
+        # the sides of the box that the sites fill in row-major order, or another system's `.lattice`; by default none
+        shape: Any = None,
     ) -> None:
         self.J = _read_couplings(J)
         super().__init__(self.J.shape[0], shape)
@@ -148,10 +150,14 @@ class Hamiltonian(Energy):
     def energy_on(self, device: torch.device) -> TensorEnergy:
         return _energy_on(self, device)
 
+    def __add__(self, other: Any) -> Energy:
+        return _sum(self, other) if isinstance(other, Hamiltonian | Real) else super().__add__(other)
+
     def to_tree(self) -> Tree:
         upper = sparse.triu(self.J).tocoo()
         bonds = {"pairs": np.c_[upper.row, upper.col].astype(np.int64), "couplings": upper.data}
-        return {"n": self.n, "shape": self.shape, "h": self.h, "offset": self.offset, **bonds, "function": None}
+        shape = self.given_lattice or self.shape
+        return {"n": self.n, "shape": shape, "h": self.h, "offset": self.offset, **bonds, "function": None}
 
     @classmethod
     def from_tree(cls, tree: Tree, **handed: Any) -> Any:
@@ -172,6 +178,13 @@ class Hamiltonian(Energy):
         return f"Hamiltonian({self.extent}, {self.J.nnz // 2} bonds, {'with' if self.h.any() else 'no'} fields)"
 
 # %% ../../nbs/1_physics/11_hamiltonian.ipynb #2364c542
+def _sum(one: Hamiltonian, other: Hamiltonian | Real) -> Hamiltonian:
+    if not isinstance(other, Hamiltonian):
+        return Hamiltonian(one.J, one.h, one.offset + float(other), one.given_lattice or one.shape)
+    lattice = shared_lattice(one, other)
+    return Hamiltonian(one.J + other.J, one.h + other.h, one.offset + other.offset, lattice)
+
+
 def pairwise(ham: Any, method: str) -> Hamiltonian:
     "`ham` itself, if it has the couplings that `method` needs."
     check_energy(ham)
