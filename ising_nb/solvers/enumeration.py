@@ -15,6 +15,7 @@ import torch
 from ..core.devices import Device, pick_device
 from ..core.runtime import Array, progress_bar
 from ..estimate import Estimate
+from ..physics.correlation_length import SecondMoment
 from ..physics.energies import Energy, TensorEnergy
 from ..physics.hamiltonian import Hamiltonian
 from ..physics.observables import average_over_pairs
@@ -140,6 +141,8 @@ class _Sums:
         G = None if along_lattice is None else Estimate(along_lattice - mean_m**2)
         magnetic = {"magnetization": Estimate(mean_m), "binder": Estimate(binder), "correlation": G}
         magnetic["susceptibility"] = Estimate(beta * ham.n * (p_ups @ (m - mean_m) ** 2))
+        if second := SecondMoment.of(ham):
+            magnetic["correlation_length"] = Estimate(second.length(second.means(*moments)))
         entropy = (math.log(total * (1 + states.mirrored)) + beta * excess) / ham.n
         energy, variance = (states.ground + excess) / ham.n, max(0, excess_squared - excess**2) / ham.n
         return exact_result(at, entropy, energy, variance, **magnetic), moments

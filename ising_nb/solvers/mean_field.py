@@ -266,7 +266,7 @@ def mean_field(ham: Hamiltonian, T: Any = None, method: str = "naive", *, beta: 
         e, s = (ham.offset - ham.h @ solution.m - interaction) / ham.n, solution.entropy.mean()
         m = abs(solution.m.mean())
         values = {"free_energy": e - at.T * s, "energy": e, "entropy": s, "magnetization": m}
-        if ham.shape and ham.n <= MOST_SPINS_PAIRED:
+        if ham.lattice and ham.n <= MOST_SPINS_PAIRED:
             values["correlation"] = average_over_pairs(_correlations(solution, ham) - m**2, ham)
         estimates = {name: Estimate(value, np.nan) for name, value in values.items()}
         results.append(Thermo(float(at.T), **estimates, system=system))
