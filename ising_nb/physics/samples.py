@@ -13,10 +13,13 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from ..core.runtime import Array, as_array
+from ..core.runtime import Array, as_array, check_count
 from ..core.storage import Tree, storable
 from .energies import Energy, check_energy
+from .geometry import Lattice
+from .pictures import plot_spins
 from .spins import Shape, read_shape, read_spins
+from ..style import Figure, temperature_label
 from ..thermo import Temperatures
 
 # %% ../../nbs/1_physics/16a_samples.ipynb #7b918c24
@@ -142,6 +145,20 @@ class _Selections(_Fields):
         "Samples at a list of temperatures, from those of one system at each."
         runs, at = [part._fields() for part in parts], Temperatures.read([part.T for part in parts], None)
         return cls.gather(runs, at, parts[0].ham, shape=parts[0].shape, n_spins=parts[0].n_spins)
+
+    @property
+    def lattice(self) -> Lattice | None:
+        "The Hamiltonian's lattice, or else the one that `shape` shows."
+        if self.ham and self.ham.lattice:
+            return self.ham.lattice
+        return Lattice.of(self.shape, getattr(self.ham, "J", None)) if self.shape else None
+
+    def plot(self, count: int = 4) -> Figure:
+        "Pictures of `count` configurations, spread over the temperatures, or of one at each if there are more."
+        each = max(1, check_count("count", count) // len(self.by_temperature()))
+        shown = [(row, part.T) for part in self.by_temperature() for row in part.thinned(each).spins]
+        titles = [temperature_label(T) if T else "" for _, T in shown]
+        return plot_spins([row for row, _ in shown], titles, self.lattice, self.ham)
 
     def content(self) -> list[Any]:
         "What a model learns from, by which a checkpoint knows its data."
