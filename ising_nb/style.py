@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .estimate import Estimate
 
 if TYPE_CHECKING:
@@ -60,7 +62,8 @@ def draw_estimate(axis: Any, x: Any, estimate: Estimate, source: int | str = 0, 
     "Points with error bars, in the colour and marker of the `source`-th data set."
     marker = _MARKERS[_place(source) % len(_MARKERS)]
     style = {"color": colour(source), "marker": marker, "linestyle": "none", "markersize": 4}
-    return axis.errorbar(x, estimate.value, estimate.error, **{**style, "capsize": 2, **options})
+    value = np.where(np.isinf(estimate.value), np.nan, estimate.value)  # such as a frozen system's correlation length
+    return axis.errorbar(x, value, estimate.error, **{**style, "capsize": 2, **options})
 
 
 def temperature_label(T: float | None) -> str:

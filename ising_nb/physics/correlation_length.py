@@ -73,9 +73,11 @@ class SecondMoment:
     def squared_length(self, means: Array) -> Array:
         "ξ² from the averages of `columns`, which are on the last axis. Noise can make it negative."
         variances = means[..., :2] - (0 if self.symmetric else means[..., 2:] ** 2 @ self.shares)
-        peak, beside = np.moveaxis(np.where(variances > 1e-14 * means[..., :2].sum(-1)[..., None], variances, 0), -1, 0)
+        peak, beside = np.moveaxis(variances, -1, 0)
+        # What is smaller than these is rounding: nothing fluctuates, or nothing but the order as a whole.
+        still, rigid = peak <= 1e-10 * means[..., :2].sum(-1), beside <= 1e-14 * peak
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.asarray(np.where(peak == beside, 0, peak / beside - 1) / self.q**2)
+            return np.asarray(np.where(still, 0, np.where(rigid, np.inf, peak / beside - 1)) / self.q**2)
 
     def length(self, means: Array) -> Array:
         "ξ, or 0 if there is no peak at Q."

@@ -25,9 +25,7 @@ from ..thermo import SystemTag, Thermo
 # %% ../../nbs/1_physics/17a_observables.ipynb #3cf70294
 def lattice_of(samples: Samples) -> Lattice | None:
     "The Hamiltonian's lattice, or else the one that the samples' shape shows."
-    if samples.ham and samples.ham.lattice:
-        return samples.ham.lattice
-    return Lattice.of(samples.shape, getattr(samples.ham, "J", None)) if samples.shape else None
+    return samples.lattice
 
 
 def _lattice_axes(lattice: Lattice, ham: Energy | None) -> tuple[dict[int, bool], Array]:
