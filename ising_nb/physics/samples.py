@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from ..core.fingerprints import fingerprint
 from ..core.runtime import Array, as_array
 from ..core.storage import Tree, storable
 from .energies import Energy, check_energy
@@ -21,6 +22,7 @@ from ..thermo import Temperatures
 
 # %% ../../nbs/1_physics/16a_samples.ipynb #7b918c24
 _FIELDS = "spins", "chain", "log_prob", "diagnostics"
+_OF_A_TEMPERING_RUN = "ladder", "round_trips", "tau", "r_hat"
 
 
 def _per_row(name: str, values: Any, rows: int) -> Array | None:
@@ -146,6 +148,13 @@ class _Selections(_Fields):
     def content(self) -> list[Any]:
         "What a model learns from, by which a checkpoint knows its data."
         return [self.T, self.shape, [part.spins for part in self.by_temperature()]]
+
+    def origin(self) -> str:
+        "A name that the results from these samples share, and by which arithmetic knows that they are correlated."
+        part = self.only()
+        if isinstance(part.diagnostics, dict) and "round_trips" in part.diagnostics:  # one run for all of its rungs
+            return fingerprint([float(np.sum(part.diagnostics.get(key, 0))) for key in _OF_A_TEMPERING_RUN])
+        return fingerprint(part.spins[:: -(-part.spins.size // 2**22)])
 
     def only(self) -> Self:
         "The samples, if they have no more than one temperature."
