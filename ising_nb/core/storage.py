@@ -22,11 +22,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 
-from ..estimate import Estimate
+from ..estimate import Estimate, Noise, Source, with_noise
 
 # %% ../../nbs/0_core/05_storage.ipynb #c383e505
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 type Tree = dict[str, Any]
 type FilePath = str | os.PathLike[str]
 _CLASSES: dict[str, Any] = {}
@@ -114,11 +115,32 @@ def _pandas_object(kind: str, fields: Tree) -> Any:
     column = _restored_column(fields["values"]).rename(fields["name"])
     return column.set_axis(fields["index"]) if kind == "Series" else pd.Index(column, dtype=column.dtype)
 
+# %% ../../nbs/0_core/05_storage.ipynb #0fb0de0a
+def _stored_noise(estimate: Estimate) -> Tree | None:
+    sources, pulls = estimate.noise
+    if not pulls.nnz:
+        return None
+    scale = np.sqrt(pulls.power(2).sum(1))
+    scale[~np.isfinite(scale) | (scale == 0)] = 1
+    data = (pulls.data / np.repeat(scale, np.diff(pulls.indptr))).astype(np.float32)
+    indices = pulls.indices.astype(np.min_scalar_type(pulls.shape[1]))
+    return {"sources": json.dumps(sources), "indptr": pulls.indptr, "indices": indices, "data": data, "scale": scale}
+
+
+def _restored_estimate(value: Any, error: Any, noise: Tree) -> Estimate:
+    sources = tuple(Source(*each) for each in json.loads(noise["sources"]))
+    data = noise["data"] * np.repeat(noise["scale"], np.diff(noise["indptr"]))
+    shape = np.size(value), sum(source.size for source in sources)
+    pulls = sparse.csr_array((data, noise["indices"], noise["indptr"]), shape)
+    pulls.check_format()
+    return with_noise(value, [Noise(sources, pulls)], error)
+
 # %% ../../nbs/0_core/05_storage.ipynb #50fe815f
 def _as_node(value: Any) -> tuple[str, Any]:
     "The `kind` of a value, and its content: a dictionary for a group, and anything else for a dataset."
     if (fields := fields_of(value)) is not None:
-        return type(value).__name__, fields
+        noise = _stored_noise(value) if isinstance(value, Estimate) else None
+        return type(value).__name__, fields | ({"noise": noise} if noise else {})
     if value is None or isinstance(value, str):
         return ("none", None) if value is None else ("text", str(value))
     if isinstance(value, int) and value.bit_length() > 63:
@@ -171,6 +193,8 @@ def _read(node: Any, handed: Tree) -> Any:
         return children
     if kind in ("DataFrame", "Series", "Index", "RangeIndex", "MultiIndex"):
         return _pandas_object(kind, children)
+    if kind == "Estimate" and "noise" in children:
+        return _restored_estimate(**children)
     cls = _CLASSES[kind]
     return cls.from_tree(children, **handed) if hasattr(cls, "from_tree") else cls(**children)
 

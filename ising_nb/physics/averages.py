@@ -20,11 +20,16 @@ from .samples import Samples, as_samples
 
 # %% ../../nbs/1_physics/17b_averages.ipynb #e270e098
 def weighted_mean(
-    pieces: Iterable[Array], count: int, log_weights: Array | None, chain: Array | None, combine: Any = None
+    pieces: Iterable[Array],
+    count: int,
+    log_weights: Array | None,
+    chain: Array | None,
+    combine: Any = None,
+    origin: str | None = None,
 ) -> Estimate:
     "The mean over `count` rows that come in `pieces`, or `combine` of the means."
     weights, trusted = checked_weights(np.zeros(count) if log_weights is None else log_weights)
-    sums, largest = BlockSums(count, chain), np.zeros(())
+    sums, largest = BlockSums(count, chain, origin), np.zeros(())
     for piece in pieces:
         rows = np.c_[np.ones(len(piece)), piece.reshape(len(piece), -1)]
         largest = np.maximum(largest, abs(rows[:, 1:]).max(0))
@@ -41,7 +46,7 @@ def weighted_mean(
     unseen = np.where(sizes > 0, sizes, 1) / count
     error = np.where(found.error > 1e-9 * unseen, found.error, unseen) + (0 if trusted else np.inf)
     shape = piece.shape[1:] if combine is None else ()
-    return Estimate(found.value.reshape(shape), error.reshape(shape))
+    return found.widened(error)[np.arange(len(error)).reshape(shape)]
 
 
 def _values(function: Callable[[Array], Any], spins: Array, combined: bool, firsts: list[Array]) -> Iterator[Array]:
@@ -72,7 +77,7 @@ def average(
     samples, results = as_samples(samples), []
     for part in samples.by_temperature():
         pieces = _values(function, part.spins, bool(combine), firsts := list[Array]())
-        results.append(weighted_mean(pieces, len(part), part.log_weights(), part.chain, combine))
+        results.append(weighted_mean(pieces, len(part), part.log_weights(), part.chain, combine, part.origin()))
         if part.log_prob is None:
             warn_if_drifting("observable", np.concatenate(firsts), part.chain)
     return Estimate.stack(results) if np.ndim(samples.T) else results[0]
