@@ -215,8 +215,8 @@ class Estimate(_Arithmetic):
     def sigmas_from(self, other: "Estimate | Any") -> Any:
         "The signed distance from an independent estimate or an exact number, in combined standard errors."
         other = other if isinstance(other, Estimate) else Estimate(other)
-        gap = np.subtract(self.value, other.value)
         with np.errstate(divide="ignore", invalid="ignore"):
+            gap = np.subtract(self.value, other.value)
             return np.where(gap == 0, 0.0, gap / np.hypot(self.error, other.error))[()]
 
     @staticmethod
