@@ -20,7 +20,7 @@ from .physics.energies import Energy
 from .physics.hamiltonian import Hamiltonian
 from .physics.spins import Shape
 from .physics.systems import square, triangular
-from .style import DataFrame, Figure, draw_estimate, panels, temperature_label
+from .style import DataFrame, Figure, draw_estimate, panels, tame_scale, temperature_label
 
 # %% ../nbs/1_physics/15_thermo.ipynb #162c9295
 def same_temperature(one: Any, other: Any) -> Any:
@@ -220,6 +220,8 @@ def _plot(thermo: Thermo) -> Figure:
             if name != "correlation":
                 order, column = np.argsort(T), Estimate(np.ravel(estimate.value), np.ravel(estimate.error))
                 draw_estimate(axis, T[order], column[order], linestyle="-", markersize=3)
+                if name == "correlation_length":
+                    tame_scale(axis)
                 continue
             parts = thermo.by_temperature()
             for k, part in enumerate(parts[:: -(-len(parts) // 4)]):

@@ -17,7 +17,7 @@ from ..estimate import Estimate
 from ..physics.observables import measure
 from ..physics.samples import Samples, as_samples
 from ..solvers.exact import exact, exact_is_quick
-from ..style import METHODS, DataFrame, Figure, draw_estimate, panels, plain_text
+from ..style import METHODS, DataFrame, Figure, draw_estimate, panels, plain_text, tame_scale
 from ..thermo import OBSERVABLES, SystemTag, Thermo, same_temperature
 
 # %% ../../nbs/6_analysis/60_compare.ipynb #399f1d43
@@ -95,7 +95,7 @@ class Comparison:
         temperatures = list(dict.fromkeys(T for T, *_ in self._entries()))
         colours, own = _colours(sources), [part.T for name in sources for part in self[name].by_temperature()]
         sampled = [T for T in temperatures if any(_same(T, each) for each in own)] or temperatures
-        with panels(len(names), columns=4 if len(names) > 6 else 3, size=(2.9, 2.4)) as (figure, axes):
+        with panels(len(names), columns=4 if len(names) in (7, 8) else 3, size=(2.9, 2.4)) as (figure, axes):
             handles: dict[str, Any] = {}
             for axis, name in zip(axes, names, strict=True):
                 for source, thermo in self.results.items():
@@ -108,6 +108,8 @@ class Comparison:
                     axis.set_xticks(range(len(sources)), map(plain_text, sources))
                     axis.set_xlim(-0.5, len(sources) - 0.5)
                     axis.ticklabel_format(axis="y", useOffset=False)
+                elif name == "correlation_length":
+                    tame_scale(axis)
             shown = {plain_text(source): handles[source] for source in self.results if source in handles}
             figure.legend(shown.values(), shown, loc="outside upper center", ncols=len(shown), frameon=False)
         return figure
