@@ -167,3 +167,10 @@ def test_everything_plots(ham):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_frozen_system_has_an_infinite_correlation_length():
+    table = isg.compare(mc=isg.monte_carlo(isg.square(4), 0.1, 300, seed=0))
+    assert table["mc"].correlation_length.value == table["exact"].correlation_length.value == np.inf
+    assert "correlation_length" in repr(table)

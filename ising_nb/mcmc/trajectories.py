@@ -87,12 +87,18 @@ def _caption(run: Trajectory, frame: int) -> str:
 
 def _plot(whole: Trajectory) -> Figure:
     swept, steady = (whole.h != whole.h[0]).any(), ((whole.h == whole.h[0]) & (whole.T[0] == whole.T)).all()
-    logarithmic = steady and len(whole.time) > 10
+    logarithmic = bool(steady) and len(whole.time) > 10  # and then t = 0 is left out
     kept = _spread(len(whole.time), 100 if logarithmic else 1000, logarithmic)
     run = Trajectory(whole.ham, whole.time[kept], whole.spins[kept], whole.T[kept], whole.h[kept])
-    every = {"energy $e$": run.energy, "magnetisation $m$": run.magnetization, "domain size": run.domain_size}
+    every = {
+        "energy $e$": run.energy,
+        "magnetisation $m$": run.magnetization,
+        "domain size": None if swept else run.domain_size,
+    }
     curves = {name: x for name, x in every.items() if x is not None and np.isfinite(x[logarithmic:]).any()}
     times = run.time[-1] * np.array([0.01, 0.1, 1] if logarithmic else [0, 0.5, 1])
+    if swept:  # half way through the reversal says more than half way through the run
+        times[1] = run.time[abs(run.magnetization.reshape(len(kept), -1)[:, 0]).argmin()]
     with panels(3 + len(curves), size=(3, 2.6)) as (figure, axes):
         for axis, frame in zip(axes, np.searchsorted(run.time, times), strict=False):
             spin_picture(axis, run.spins[frame].reshape(-1, run.ham.n)[0], run.ham.lattice, run.ham)

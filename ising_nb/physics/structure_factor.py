@@ -51,11 +51,12 @@ def _powers(spins: Array, lattice: Lattice) -> Iterator[Array]:
             bar.update(len(rows))
 
 
-def _few_chains(samples: Samples, columns: int) -> Array:
+def _few_chains(samples: Samples, columns: int) -> Array | None:
     "The samples in independent groups, few enough that a sum for each group and wave fits in memory."
     blocks = BlockSums(len(samples), samples.chain)
-    count = blocks.block.max() + 1
-    if blocks.independent:
+    if (count := blocks.source.size) * columns <= 2**22:
+        return samples.chain
+    if not blocks.source.serial:
         return np.asarray(fixed_order(count, "groups")[blocks.block] % np.clip(2**22 // columns, 32, 256))
     return np.asarray(blocks.block * 32 // count)
 
@@ -89,8 +90,8 @@ def _peak_shares(S: Estimate, lattice: Lattice) -> Array:
 
 
 def _at_one_temperature(samples: Samples, lattice: Lattice, q: Array) -> tuple[Estimate, Estimate, Array]:
-    about = len(samples), samples.log_weights()
-    S = weighted_mean(_powers(samples.spins, lattice), *about, _few_chains(samples, q[..., 0].size))
+    about, origin = (len(samples), samples.log_weights()), samples.origin()
+    S = weighted_mean(_powers(samples.spins, lattice), *about, _few_chains(samples, q[..., 0].size), origin=origin)
     shares = _peak_shares(S, lattice).ravel()
     used = np.flatnonzero(shares)
     squares = [rows.reshape(len(rows), -1)[:, used] @ shares[used] for rows in _powers(samples.spins, lattice)]
@@ -98,7 +99,7 @@ def _at_one_temperature(samples: Samples, lattice: Lattice, q: Array) -> tuple[E
     if samples.log_prob is None:
         warn_if_drifting("order parameter", sizes.round(12), samples.chain)
     peak = q.reshape(len(shares), -1)[used[(S.value.ravel() * shares)[used].round(9).argmax()]]
-    return S, weighted_mean([sizes], *about, samples.chain), peak
+    return S, weighted_mean([sizes], *about, samples.chain, origin=origin), peak
 
 # %% ../../nbs/1_physics/18_structure_factor.ipynb #db8494b4
 @storable
