@@ -51,7 +51,7 @@ def _powers(spins: Array, lattice: Lattice) -> Iterator[Array]:
             bar.update(len(rows))
 
 
-def _few_chains(samples: Samples, columns: int) -> Array | None:
+def _few_chains(samples: Samples, columns: int) -> Any:
     "The samples in independent groups, few enough that a sum for each group and wave fits in memory."
     blocks = BlockSums(len(samples), samples.chain)
     if (count := blocks.source.size) * columns <= 2**22:
