@@ -13,14 +13,19 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from ..core.runtime import Array, as_array
+from ..core.fingerprints import fingerprint
+from ..core.runtime import Array, as_array, check_count
 from ..core.storage import Tree, storable
 from .energies import Energy, check_energy
+from .geometry import Lattice
+from .pictures import plot_spins
 from .spins import Shape, read_shape, read_spins
+from ..style import Figure, temperature_label
 from ..thermo import Temperatures
 
 # %% ../../nbs/1_physics/16a_samples.ipynb #7b918c24
 _FIELDS = "spins", "chain", "log_prob", "diagnostics"
+_OF_A_TEMPERING_RUN = "ladder", "round_trips", "tau", "r_hat"
 
 
 def _per_row(name: str, values: Any, rows: int) -> Array | None:
@@ -143,9 +148,30 @@ class _Selections(_Fields):
         runs, at = [part._fields() for part in parts], Temperatures.read([part.T for part in parts], None)
         return cls.gather(runs, at, parts[0].ham, shape=parts[0].shape, n_spins=parts[0].n_spins)
 
+    @property
+    def lattice(self) -> Lattice | None:
+        "The Hamiltonian's lattice, or else the one that `shape` shows."
+        if self.ham and self.ham.lattice:
+            return self.ham.lattice
+        return Lattice.of(self.shape, getattr(self.ham, "J", None)) if self.shape else None
+
+    def plot(self, count: int = 4) -> Figure:
+        "Pictures of `count` configurations, spread over the temperatures, or of one at each if there are more."
+        each = max(1, check_count("count", count) // len(self.by_temperature()))
+        shown = [(row, part.T) for part in self.by_temperature() for row in part.thinned(each).spins]
+        titles = [temperature_label(T) if T else "" for _, T in shown]
+        return plot_spins([row for row, _ in shown], titles, self.lattice, self.ham)
+
     def content(self) -> list[Any]:
         "What a model learns from, by which a checkpoint knows its data."
         return [self.T, self.shape, [part.spins for part in self.by_temperature()]]
+
+    def origin(self) -> str:
+        "A name that the results from these samples share, and by which arithmetic knows that they are correlated."
+        part = self.only()
+        if isinstance(part.diagnostics, dict) and "round_trips" in part.diagnostics:  # one run for all of its rungs
+            return fingerprint([float(np.sum(part.diagnostics.get(key, 0))) for key in _OF_A_TEMPERING_RUN])
+        return fingerprint(part.spins[:: -(-part.spins.size // 2**22)])
 
     def only(self) -> Self:
         "The samples, if they have no more than one temperature."
