@@ -8,6 +8,7 @@ __all__ = ['DIGIT_BITS', 'LANES', 'digit_count', 'to_digits', 'from_digits', 'le
 
 # %% ../../nbs/2_solvers/20d_long_arithmetic.ipynb #92d2c571
 import math
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def leading_place(row: Array) -> int:
 
 
 @inlined
-def _carry(target: Array, start: int, total: Array) -> Array:
+def _carry(target: Array, start: int, total: Any) -> Any:
     total = total + load(target, start, LANES)
     carried = (total * (1 / _BASE) + _ROUNDER) - _ROUNDER
     store(target, start, total - carried * _BASE)

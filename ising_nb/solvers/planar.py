@@ -251,7 +251,8 @@ class _Loops:
         if max(abs(first), abs(second)).bit_length() > bits + 900:  # noise, and too large for a float
             return None
         entropy = logarithm + (n - len(coshes)) * math.log(2) - first / (1 << bits)
-        return np.array([-(first + _fixed(strengths, bits).sum()) / (1 << bits), entropy, second / (1 << bits)]) / n
+        energy = -(first + _fixed(strengths, bits).sum()) / (1 << bits)
+        return np.array([energy / n, entropy / n, second / (1 << bits) / n])
 
 # %% ../../nbs/2_solvers/20e_planar.ipynb #2d15dfc2
 class Planar:
