@@ -221,7 +221,7 @@ def _log_product(series: Array, bits: int) -> tuple[float, int, int]:
 
 # %% ../../nbs/2_solvers/20e_planar.ipynb #c16e5c31
 MOST_PLANAR_SPINS = 2**18
-_FRACTIONS, _AGREEMENT, _NEGLIGIBLE = (4, 6, 8, 11, 15, 20, 27, 36, 48, 64, 85, 110), 1e-10, 1e-24
+_FRACTIONS, _AGREEMENT, _NEGLIGIBLE = (3, 5, 7, 10, 14, 19, 26, 35, 47, 63, 84, 110), 1e-7, 1e-24
 _MOST_NS, _MOST_BYTES = 3e11, 4e9
 
 
@@ -288,8 +288,9 @@ class Planar:
         return Thermo(T, *map(Estimate, (energy - T * entropy, energy, entropy, heat)))  # type: ignore[arg-type]
 
     def _converged(self, beta: float) -> Array:
-        floor, earlier, bits = _NEGLIGIBLE * min(1, beta * abs(self.ham.bonds[1]).max()) ** 2, None, 0
-        for fraction in filter(self._loops.affordable, _FRACTIONS):
+        strongest = beta * abs(self.ham.bonds[1]).max()
+        floor, earlier, bits = _NEGLIGIBLE * min(1, strongest) ** 2, None, 0
+        for fraction in filter(self._loops.affordable, _FRACTIONS[int(strongest > 6) :]):
             later, bits = self._loops.per_spin(beta, fraction), DIGIT_BITS * fraction
             if earlier is not None and later is not None and np.allclose(earlier, later, _AGREEMENT, floor):
                 return np.where(abs(later) > floor, later, 0)
