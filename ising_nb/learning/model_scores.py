@@ -37,13 +37,13 @@ def _hits(model: Any, samples: Samples, seed: Seed) -> Array:
 def reconstruction_error(model: Any, samples: Any, seed: Seed = None) -> Estimate:
     "The squared distance between a configuration of 0/1 and its reconstruction."
     samples = as_samples(samples).only()
-    return mean_of(np.square(1 - _hits(model, samples, seed)).sum(1), samples.chain)
+    return mean_of(np.square(1 - _hits(model, samples, seed)).sum(1), samples.chain, samples.origin())
 
 
 def cross_entropy(model: Any, samples: Any, seed: Seed = None) -> Estimate:
     "The binary cross entropy of a configuration under its reconstruction, in nats."
     samples = as_samples(samples).only()
-    return mean_of(-np.log(_hits(model, samples, seed).clip(1e-16)).sum(1), samples.chain)
+    return mean_of(-np.log(_hits(model, samples, seed).clip(1e-16)).sum(1), samples.chain, samples.origin())
 
 # %% ../../nbs/4_learning/32a_model_scores.ipynb #09fd3842
 def pseudo_log_likelihood(model: Any, samples: Any, seed: Seed = None) -> Estimate:
@@ -53,7 +53,7 @@ def pseudo_log_likelihood(model: Any, samples: Any, seed: Seed = None) -> Estima
     flipped[np.arange(count), numpy_generator(seed).integers(n, size=count)] *= -1
     score, sign = (model.free_energy, -1) if hasattr(model, "free_energy") else (model.log_prob, 1)
     gain = sign * (score(samples, **at) - score(Samples(flipped, n_spins=n), **at))
-    return mean_of(n * torch.nn.functional.logsigmoid(gain).detach().numpy(), samples.chain)
+    return mean_of(n * torch.nn.functional.logsigmoid(gain).detach().numpy(), samples.chain, samples.origin())
 
 
 def exact_kl(model: Any, ham: Energy, T: Any = None, *, beta: Any = None) -> float:

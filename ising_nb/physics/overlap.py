@@ -8,6 +8,7 @@ __all__ = ['Overlap', 'overlap']
 # %% ../../nbs/1_physics/17c_overlap.ipynb #a7f20e07
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -72,10 +73,11 @@ def overlap(samples: Samples | Any) -> Overlap:
         same = (part.spins[first] == part.spins[second]).sum(1)
         q = 2 * same / n - 1
         about = len(q), None if log_weights is None else log_weights[first] + log_weights[second], chain
+        mean = partial(weighted_mean, origin=f"pairs of {part.origin()}")
         with warnings.catch_warnings(action="ignore"):  # the first call below gives any warning once
-            binder = weighted_mean([np.c_[q**2, q**4]], *about, lambda square, fourth: (3 - fourth / square**2) / 2)
-            density = weighted_mean([np.eye(len(widths))[bin_of[same]] / widths], *about)
-        moments = weighted_mean([np.c_[q**2, abs(q)]], *about)
+            binder = mean([np.c_[q**2, q**4]], *about, lambda square, fourth: (3 - fourth / square**2) / 2)
+            density = mean([np.eye(len(widths))[bin_of[same]] / widths], *about)
+        moments = mean([np.c_[q**2, abs(q)]], *about)
         rows.append([moments[0], moments[1], binder, density])
     square, absolute, binder, density = map(Estimate.stack, zip(*rows, strict=True)) if np.ndim(samples.T) else rows[0]
     return Overlap(samples.T, square, absolute, binder, centres, density)

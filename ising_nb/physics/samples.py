@@ -154,7 +154,7 @@ class _Selections(_Fields):
         part = self.only()
         if isinstance(part.diagnostics, dict) and "round_trips" in part.diagnostics:  # one run for all of its rungs
             return fingerprint([float(np.sum(part.diagnostics.get(key, 0))) for key in _OF_A_TEMPERING_RUN])
-        return fingerprint(part.spins[:: -(-part.spins.size // 2**22)])
+        return fingerprint(part.spins[:: -(-part.spins.size // 2**20)])
 
     def only(self) -> Self:
         "The samples, if they have no more than one temperature."
