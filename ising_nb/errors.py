@@ -99,7 +99,10 @@ class BlockSums:
         remaining = count - np.bincount(self.block)[:, None]
         pull = (statistic((total - self.sums) / remaining) - value) * (remaining / count)
         pull = (pull - pull.mean(0)) * np.sqrt(len(pull) / (len(pull) - 1))
-        return with_noise(value, [Noise((self.source,), sparse.csr_array(pull.reshape(len(pull), -1).T))])
+        # Given as a full array, the matrix would be searched for zeros, which takes longer than all of the above.
+        blocks, starts = np.arange(len(pull), dtype=np.int32), np.arange(0, pull.size + 1, len(pull), dtype=np.int32)
+        pulls = sparse.csr_array((pull.T.ravel(), np.tile(blocks, value.size), starts), (value.size, len(pull)))
+        return with_noise(value, [Noise((self.source,), pulls)])
 
 
 def jackknife(

@@ -70,8 +70,12 @@ def _aligned(noises: Sequence[Noise]) -> tuple[tuple[Source, ...], list[sparse.c
 
 def with_noise(value: Any, noises: Sequence[Noise], error: Any = None) -> "Estimate":
     "An estimate with the sum of these pulls. They give its error, unless that is already known."
-    sources, matrices = _aligned(noises)
-    noise = Noise(sources, sum(matrices[1:], matrices[0]))
+    sources = tuple(source for each in noises for source in each.sources)
+    if len(noises) > 1 and len(set(sources)) == len(sources):
+        noise = Noise(sources, sparse.hstack([each.pulls for each in noises], format="csr"))
+    else:
+        sources, matrices = _aligned(noises)
+        noise = Noise(sources, sum(matrices[1:], matrices[0]))
     estimate = Estimate(value, np.sqrt(noise.variance()).reshape(np.shape(value)) if error is None else error)
     vars(estimate)["_noise"] = noise
     return estimate

@@ -5,16 +5,16 @@
 # %% auto #0
 __all__ = ['read_runs', 'Pool', 'reweight']
 
-# %% ../../nbs/6_analysis/63a_reweighting.ipynb #d95fa0c0
+# %% ../../nbs/6_analysis/63a_reweighting.ipynb #f2903355
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
 
 from ..core.runtime import Array, ConvergenceError, progress_bar
-from ..errors import BlockSums, mean_of, warn_if_drifting
+from ..errors import BlockSums, warn_if_drifting
 from ..estimate import Estimate, with_noise
 from ..physics.correlation_length import SecondMoment
 from ..physics.energies import Energy
@@ -30,7 +30,7 @@ from ising_nb.physics.observables import (
 from ..physics.samples import Samples
 from ..thermo import SystemTag, Temperatures, Thermo
 
-# %% ../../nbs/6_analysis/63a_reweighting.ipynb #807fad46
+# %% ../../nbs/6_analysis/63a_reweighting.ipynb #c00ff069
 def _shares(levels: Array, betas: Array, offsets: Array) -> tuple[Array, Array]:
     "Each run's share of the mixture, with axes (level, run), and ln of the mixture. `offsets` are ln(n_k/Z_k)."
     exponents = offsets - np.outer(levels, betas)
@@ -61,11 +61,11 @@ def _solve(levels: Array, tally: Array, betas: Array, counts: Array, offsets: Ar
         step = np.r_[0, np.linalg.solve(_curvature(shares, tally), (counts - tally @ shares)[1:])]
         offsets = offsets + step / max(1, abs(np.diff(step)).max(initial=0))
         if abs(step).max() < 1e-8:
-            return offsets
+            return np.asarray(offsets)
     raise ConvergenceError("The runs' energies fit no one density of states. Check each set's temperature.")
 
-# %% ../../nbs/6_analysis/63a_reweighting.ipynb #9c4185ab
-_HEAVIEST, _THEIR_SHARE, _FEWEST_SHARED, _TARGETS_AT_ONCE = 20, 0.1, 10, 32
+# %% ../../nbs/6_analysis/63a_reweighting.ipynb #8e4a4445
+_HEAVIEST, _THEIR_SHARE, _FEWEST_SHARED, _TARGETS_AT_ONCE = 20, 0.1, 10, 64
 
 
 class _Run:
@@ -80,7 +80,8 @@ class _Run:
             warn_if_drifting("energy", self.energies, part.chain)
         self.blocks = BlockSums(len(part), part.chain, part.origin())
         # How many samples are worth one independent one.
-        error = mean_of(self.energies, part.chain).error
+        self.blocks.add(self.energies[:, None])
+        error = self.blocks.jackknife(lambda means: means).error[0]
         self.repetition = max(1, len(part) * error**2 / self.energies.var()) if np.ptp(self.energies) else 1
 
 
@@ -116,8 +117,8 @@ class _Mixture:
         taken = np.diff(np.minimum(self.tally[few].cumsum(), self.heaviest), prepend=0)
         return float(taken @ weights[few] + unseen.sum()) / self.allowed
 
-# %% ../../nbs/6_analysis/63a_reweighting.ipynb #52be2930
-type Statistic = Callable[[Array, float], Array]  # from means, (..., column), and β to results, (..., result)
+# %% ../../nbs/6_analysis/63a_reweighting.ipynb #ccc3fe3a
+type Statistic = Callable[[Array, Array], Array]  # from means, (..., β, column), and β to (..., β, result)
 
 
 def _estimate(mixture: _Mixture, columns: list[Array], statistic: Statistic, betas: Array) -> Estimate:
@@ -131,8 +132,7 @@ def _estimate(mixture: _Mixture, columns: list[Array], statistic: Statistic, bet
     feedback = np.linalg.solve(_curvature(mixture.shares, mixture.tally), forces)
 
     def results(means: Array) -> Array:
-        each = np.split(means, len(betas), -1)
-        return np.concatenate(list(map(statistic, each, betas)), -1)
+        return statistic(means.reshape(*means.shape[:-1], len(betas), -1), betas).reshape(*means.shape[:-1], -1)
 
     def noise_of(run: _Run, index: Array, values: Array) -> Estimate:
         summing = _summing(run.blocks.block, run.blocks.source.size)
@@ -154,7 +154,7 @@ def _summing(groups: Array, count: int) -> sparse.csc_array:
     "The matrix that adds up the rows of each group."
     return sparse.csc_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)), (count, len(groups)))
 
-# %% ../../nbs/6_analysis/63a_reweighting.ipynb #be253145
+# %% ../../nbs/6_analysis/63a_reweighting.ipynb #a1da2730
 def read_runs(samples: Any) -> list[Samples]:
     "One `Samples` for each temperature, from one or a list, after checking that their energies can be known."
     sets = samples if isinstance(samples, list | tuple) and samples else [samples]
@@ -170,7 +170,7 @@ class Pool:
     "The runs of one system, in groups whose energies overlap."
 
     def __init__(self, parts: Sequence[Samples]) -> None:
-        self.ham: Any = parts[0].ham
+        self.ham = cast(Energy, parts[0].ham)
         self.system = SystemTag.of(self.ham)
         if strangers := [x.ham for x in parts if x.ham is not self.ham and not self.system.fits(SystemTag.of(x.ham))]:
             raise ValueError(f"The samples are of two systems, {self.ham} and {strangers[0]}; expected one.")
@@ -211,11 +211,13 @@ class Pool:
                 for first in range(0, len(served), _TARGETS_AT_ONCE):
                     some = served[first : first + _TARGETS_AT_ONCE]
                     found = _estimate(mixture, [columns[run] for run in mixture.runs], statistic, betas[some])
+                    if len(some) == len(betas):
+                        return found
                     rows |= {k: found[row] for row, k in enumerate(some)}
                     bar.update(len(some))
         return Estimate.stack([rows[k] for k in range(len(betas))])
 
-# %% ../../nbs/6_analysis/63a_reweighting.ipynb #5e921905
+# %% ../../nbs/6_analysis/63a_reweighting.ipynb #f8544ce0
 _SCALARS = "free_energy", "energy", "entropy", "specific_heat", "magnetization", "susceptibility", "binder"
 
 
@@ -230,7 +232,7 @@ def reweight(
     at, pool = Temperatures.read(T, beta), Pool(read_runs(samples))
     mixtures = {beta: pool.mixture_for(beta) for beta in at.beta.flat}
     n, lattice = pool.ham.n, lattice_of(pool.runs[0].samples)
-    second, columns, centre = SecondMoment.of(pool.ham, lattice), {}, dict[str, float]()
+    second, columns, centre = SecondMoment.of(pool.ham, lattice), {}, dict[str, Any]()
     for run in reversed(pool.runs):  # centred on the coldest, where variances are smallest
         spins, ones = run.samples.spins, np.ones(len(run.energies))
         e, m = run.energies / n, np.abs(spins.sum(1, dtype=np.int32)) / n
@@ -241,20 +243,21 @@ def reweight(
     log_z = {beta: n * math.log(2) + mixture.weights(beta)[2] for beta, mixture in mixtures.items()}
     width = usual.shape[1]
 
-    def statistic(means: Array, beta: float) -> Array:
-        found = observables_from(means[..., :width], centre | {"log_weight": log_z[beta]}, n, np.float64(beta), True)
+    def statistic(means: Array, betas: Any) -> Array:
+        about: dict[str, Any] = {**centre, "log_weight": np.array([log_z[b] for b in betas])}
+        found = observables_from(means[..., :width], about, n, betas, True)
         squares = [second.squared_length(means[..., width:] / means[..., :1])[..., None]] if second else []
         return np.concatenate([found, *squares], -1)
 
-    found = pool.estimate(columns, statistic, at.beta.ravel())
+    found = pool.estimate(columns, statistic, betas := at.beta.ravel())
     # As in `measure`, what never varied is given the error that one more sample, with a spin flipped, would cause.
     frozen = columns[pool.runs[-1]].mean(0)
     excited = frozen.copy()
     flipped = np.r_[pool.flip], np.r_[-2 / n], frozen[None, 8:width] - 4 / n
     excited[:width] = thermo_columns(*flipped, np.ones(1), np.zeros(1))
     with np.errstate(divide="ignore", invalid="ignore"):
-        rare = {b: max(mixture.weights(b)[1][1], 1 / len(ones)) for b, mixture in mixtures.items()}
-        shifts = np.array([statistic(frozen + rare[b] * excited, b) - statistic(frozen, b) for b in at.beta.flat])
+        rare = np.array([[max(mixtures[b].weights(b)[1][1], 1 / len(ones))] for b in betas])
+        shifts = statistic(frozen + rare * excited, betas) - statistic(frozen + 0 * rare, betas)
     found = found.widened(np.where(found.error <= 1e-3 * abs(shifts), abs(shifts), 0))
     found = found if at.is_list else found[0]
     known = {name: found[..., k] for k, name in enumerate(_SCALARS)}

@@ -55,12 +55,12 @@ def extrapolate(
     # Sizes that no correction reconciles widen the error.
     return slope.widened(math.sqrt(variance * max(1, chi_squares.min() / (len(x) - 2)))), odds @ gains
 
-# %% ../../nbs/6_analysis/63b_finite_size_scaling.ipynb #a9e82ecf
+# %% ../../nbs/6_analysis/63b_finite_size_scaling.ipynb #037647bf
 type Order = Callable[[Array], Any]
 _BINDER, _LOG_SQUARE, _LOG_M, _LOG_SLOPE = range(4)
 
 
-def _moments(means: Array, beta: float) -> Array:
+def _moments(means: Array, betas: Array) -> Array:
     "U, ln⟨m²⟩, ln⟨|m|⟩ and the logarithm of D = d ln(⟨|m|⟩²/⟨m²⟩)/dβ, from the means of a `_Size`'s columns."
     m, square, fourth, e, e_m, e_square = np.moveaxis(means[..., 1:] / means[..., :1], -1, 0)
     slope = e + e_square / square - 2 * e_m / m
@@ -110,7 +110,7 @@ def _with_slopes(sizes: Sequence[_Size], beta: float) -> tuple[Estimate, Array]:
     pairs = Estimate.stack([size.at([beta, beta + 1e-4 * size.width]) for size in sizes])
     return pairs[:, 0], np.diff(pairs.value, axis=1)[:, 0] / [[1e-4 * size.width] for size in sizes]
 
-# %% ../../nbs/6_analysis/63b_finite_size_scaling.ipynb #495ac603
+# %% ../../nbs/6_analysis/63b_finite_size_scaling.ipynb #0ef81330
 _CLEAR_SIGMAS = 3
 
 
@@ -147,7 +147,7 @@ def _critical_beta(sizes: Sequence[_Size], beta: float) -> Estimate:
         moments, slopes = _with_slopes(sizes, beta)
         step, _ = extrapolate(moments[:, _BINDER], lengths, -slopes[:, _BINDER])
         if abs(step.value) < 0.05 * step.error:
-            return beta + step
+            return step + beta
         beta += np.clip(step.value, -widest, widest)
     raise ConvergenceError("The Binder cumulants settle on no one crossing. Use larger sizes, or more samples.")
 
@@ -164,7 +164,7 @@ def _crossing(pair: Sequence[_Size], beta: float) -> Estimate:
         beta += step.value
     return Estimate(np.nan, np.inf)
 
-# %% ../../nbs/6_analysis/63b_finite_size_scaling.ipynb #39b06460
+# %% ../../nbs/6_analysis/63b_finite_size_scaling.ipynb #ab1e258e
 @storable
 @dataclass(frozen=True, repr=False, eq=False)
 class Scaling:
@@ -219,11 +219,11 @@ _RESULTS = "T_c", "nu", "gamma_over_nu", "beta_over_nu"
 
 def _curve(size: _Size) -> dict[str, Any]:
     moments = size.at(betas := size.grid(24))
-    m, square = np.exp(moments[:, _LOG_M]), np.exp(moments[:, _LOG_SQUARE])
+    m, square = moments[:, _LOG_M].exp(), moments[:, _LOG_SQUARE].exp()
     found = {"binder": moments[:, _BINDER], "magnetization": m, "mean_square": size.pool.ham.n * square}
     return {"T": 1 / betas} | {name: Estimate(each.value, each.error) for name, each in found.items()}
 
-# %% ../../nbs/6_analysis/63b_finite_size_scaling.ipynb #91ac6d79
+# %% ../../nbs/6_analysis/63b_finite_size_scaling.ipynb #76bc4a48
 def _lengths(systems: list[Samples]) -> Array:
     "The geometric mean of the sides that grow, for lattices of one shape."
     lattices = [lattice_of(each) for each in systems]
@@ -263,7 +263,7 @@ def finite_size_scaling(
 
     def exponent(k: int, logarithm: Estimate) -> Estimate:
         power, gains = extrapolate(logarithm, L, np.log(L))
-        return power + gains @ slopes[:, k] * (critical - critical.value)
+        return power + (critical - critical.value) * (gains @ slopes[:, k])
 
     return Scaling(
         1 / critical,
