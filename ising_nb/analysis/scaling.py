@@ -147,7 +147,7 @@ def _critical_beta(sizes: Sequence[_Size], beta: float) -> Estimate:
         moments, slopes = _with_slopes(sizes, beta)
         step, _ = extrapolate(moments[:, _BINDER], lengths, -slopes[:, _BINDER])
         if abs(step.value) < 0.05 * step.error:
-            return step + beta
+            return step + float(beta)
         beta += np.clip(step.value, -widest, widest)
     raise ConvergenceError("The Binder cumulants settle on no one crossing. Use larger sizes, or more samples.")
 
@@ -263,7 +263,7 @@ def finite_size_scaling(
 
     def exponent(k: int, logarithm: Estimate) -> Estimate:
         power, gains = extrapolate(logarithm, L, np.log(L))
-        return power + (critical - critical.value) * (gains @ slopes[:, k])
+        return power + (critical - float(critical)) * float(gains @ slopes[:, k])
 
     return Scaling(
         1 / critical,
