@@ -160,7 +160,7 @@ def _crossing(pair: Sequence[_Size], beta: float) -> Estimate:
         moments, slopes = _with_slopes(pair, beta)
         step = (moments[0, _BINDER] - moments[1, _BINDER]) / (slopes[1, _BINDER] - slopes[0, _BINDER])
         if abs(step.value) < 0.2 * step.error:
-            return 1 / (beta + step)
+            return 1 / (step + float(beta))
         beta += step.value
     return Estimate(np.nan, np.inf)
 
