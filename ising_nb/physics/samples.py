@@ -195,7 +195,7 @@ class Samples(_Selections):
             log_weights = part.log_weights()
             total = np.cumsum(np.ones(len(part)) if log_weights is None else np.exp(log_weights - log_weights.max()))
             rows = np.searchsorted(total, (np.arange(len(part)) + 0.5) * total[-1] / len(part))
-            runs.append({"spins": part.spins[rows], "chain": rows})
+            runs.append({"spins": part.spins[rows], "chain": rows if part.chain is None else part.chain[rows]})
         return Samples.gather(runs, self.temperatures, self.ham)
 
     def log_weights(self) -> Array | None:
