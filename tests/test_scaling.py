@@ -105,3 +105,10 @@ def test_scaling_is_saved_and_takes_a_size_in_several_parts(tmp_path):
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call(series())
+
+
+def test_weighted_samples_keep_their_chains():
+    ham = isg.sk(6, seed=0)
+    coins, chain = np.random.default_rng(0).choice([-1, 1], (500, 6)).repeat(16, 0), np.arange(500).repeat(16)
+    copies = isg.Samples(coins, ham, 4, chain=chain, log_prob=np.zeros(len(chain)))
+    assert np.isclose(isg.reweight(copies, 4).energy.error, isg.measure(copies).energy.error, rtol=0.1)

@@ -158,7 +158,7 @@ def _crossing(pair: Sequence[_Size], beta: float) -> Estimate:
         if not all(size.pool.covers(x) for size in pair for x in (beta, beta + 1e-4 * size.width)):
             break
         moments, slopes = _with_slopes(pair, beta)
-        step = (moments[0, _BINDER] - moments[1, _BINDER]) / (slopes[1, _BINDER] - slopes[0, _BINDER])
+        step: Estimate = (moments[0, _BINDER] - moments[1, _BINDER]) / (slopes[1, _BINDER] - slopes[0, _BINDER])
         if abs(step.value) < 0.2 * step.error:
             return 1 / (step + float(beta))
         beta += step.value
