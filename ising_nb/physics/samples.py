@@ -171,7 +171,7 @@ class _Selections(_Fields):
         part = self.only()
         if isinstance(part.diagnostics, dict) and "round_trips" in part.diagnostics:  # one run for all of its rungs
             return fingerprint([float(np.sum(part.diagnostics.get(key, 0))) for key in _OF_A_TEMPERING_RUN])
-        return fingerprint(part.spins[:: -(-part.spins.size // 2**22)])
+        return fingerprint(part.spins[:: -(-part.spins.size // 2**20)])
 
     def only(self) -> Self:
         "The samples, if they have no more than one temperature."
@@ -212,7 +212,7 @@ class Samples(_Selections):
             log_weights = part.log_weights()
             total = np.cumsum(np.ones(len(part)) if log_weights is None else np.exp(log_weights - log_weights.max()))
             rows = np.searchsorted(total, (np.arange(len(part)) + 0.5) * total[-1] / len(part))
-            runs.append({"spins": part.spins[rows], "chain": rows})
+            runs.append({"spins": part.spins[rows], "chain": rows if part.chain is None else part.chain[rows]})
         return Samples.gather(runs, self.temperatures, self.ham)
 
     def log_weights(self) -> Array | None:
