@@ -26,9 +26,15 @@ from ising_nb.physics.samples import Samples
 from ising_nb.physics.spins import all_states
 from ising_nb.core.storage import load, save
 from ising_nb.core.sweeps import sweep
-from ising_nb.physics.systems import chain, cubic, edwards_anderson, hopfield, sk, square, triangular
+from ising_nb.physics.systems import chain, cubic, edwards_anderson, honeycomb, hopfield, kagome, sk, square, triangular
 from ising_nb.thermo import Moments, Thermo
 from ising_nb.van.model import VAN
+from ising_nb.physics.structure_factor import StructureFactor, structure_factor
+from ising_nb.mcmc.dynamics import evolve
+from ising_nb.mcmc.trajectories import Trajectory
+from ising_nb.analysis.reweighting import reweight
+from ising_nb.analysis.scaling import Scaling, finite_size_scaling
+from ising_nb.analysis.ground_states import GroundState, ground_state
 
 __version__ = "0.5.0"
 __all__ = [
@@ -38,6 +44,7 @@ __all__ = [
     "Confusion",
     "ConvergenceError",
     "Estimate",
+    "GroundState",
     "Hamiltonian",
     "History",
     "Moments",
@@ -46,8 +53,11 @@ __all__ = [
     "ReliabilityWarning",
     "SQUARE_TC",
     "Samples",
+    "Scaling",
+    "StructureFactor",
     "TRIANGULAR_TC",
     "Thermo",
+    "Trajectory",
     "VAN",
     "all_states",
     "autocorrelation_time",
@@ -58,14 +68,19 @@ __all__ = [
     "cross_entropy",
     "cubic",
     "edwards_anderson",
+    "evolve",
     "exact",
     "exact_kl",
     "exact_lattice",
     "exact_moments",
     "exact_probabilities",
     "exact_samples",
+    "finite_size_scaling",
+    "ground_state",
+    "honeycomb",
     "hopfield",
     "infer_couplings",
+    "kagome",
     "load",
     "mean_field",
     "mean_field_moments",
@@ -77,9 +92,11 @@ __all__ = [
     "read_couplings",
     "read_samples",
     "reconstruction_error",
+    "reweight",
     "save",
     "sk",
     "square",
+    "structure_factor",
     "sweep",
     "triangular",
 ]
