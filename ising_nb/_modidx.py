@@ -1386,6 +1386,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                    'ising_nb/papers/experiments.py'),
                                              'ising_nb.papers.experiments._scratch': ( '7_papers/experiments.html#_scratch',
                                                                                        'ising_nb/papers/experiments.py'),
+                                             'ising_nb.papers.experiments._without_noise': ( '7_papers/experiments.html#_without_noise',
+                                                                                             'ising_nb/papers/experiments.py'),
                                              'ising_nb.papers.experiments.matching': ( '7_papers/experiments.html#matching',
                                                                                        'ising_nb/papers/experiments.py'),
                                              'ising_nb.papers.experiments.provenance': ( '7_papers/experiments.html#provenance',

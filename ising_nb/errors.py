@@ -81,7 +81,9 @@ class BlockSums:
 
     def __init__(self, count: int, chain: Array | None, origin: str | None = None) -> None:
         (self.block, independent), self.added = _blocks(count, chain), 0
-        blocking = hashlib.sha256(self.block.tobytes()).hexdigest()[:16] if origin else uuid.uuid4().hex
+        # Whole chains make the same blocks however many rows each has.
+        layout = np.unique(np.asarray(chain)) if independent else self.block
+        blocking = hashlib.sha256(layout.tobytes()).hexdigest()[:16] if origin else uuid.uuid4().hex
         self.source = Source(f"{origin or ''}/{blocking}", int(self.block.max()) + 1, serial=not independent)
 
     def add(self, rows: Array) -> None:

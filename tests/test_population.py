@@ -77,3 +77,18 @@ def test_refusals():
         anneal(GLASS, 1, thin=3)
     with pytest.raises(ValueError, match="too large"):
         anneal(isg.chain(200_000), 1)
+
+
+def test_the_temperatures_of_one_run_are_correlated():
+    def scaled_gaps(seed):
+        samples = isg.monte_carlo(ham, 1 / betas, 512, "population", seed=seed)
+        ln_z, energy = -betas * isg.measure(samples).free_energy, isg.reweight(samples, beta=betas.mean()).energy
+        assert (ln_z[0] - ln_z[1]).error < ln_z[0].error / 2
+        return (ln_z[0] - ln_z[1]).sigmas_from(true_gap), energy.sigmas_from(true_energy)
+
+    ham, betas = isg.square(6), np.array([0.45, 0.44])
+    true_gap = np.subtract(*(-betas * isg.exact(ham, beta=betas).free_energy.value))
+    true_energy = isg.exact(ham, beta=betas.mean()).energy
+    spreads = np.sqrt(np.mean(np.square([scaled_gaps(seed) for seed in range(50)]), 0))
+    # So small an error of f is mostly the allowance for unseen states, which makes it cautious.
+    assert spreads[0] < 1 + 4 / np.sqrt(2 * 50) and abs(spreads[1] - 1) < 4 / np.sqrt(2 * 50)

@@ -124,6 +124,17 @@ def test_version_2_files_open_whole():
     assert saved["confusion"].shares.value.sum() == pytest.approx(2) and saved["overlap"].T.tolist() == [3, 4]
 
 
+def test_version_4_files_open_whole():
+    folder = VERSION_1.with_name("version_4")
+    recorded, saved = np.load(folder / "recorded.npz"), isg.load(folder / "results.h5")
+    for name in ("range", "tied", "cavity"):
+        spins = recorded["spins"][:, : saved[name].ham.n]
+        assert saved[name].log_prob(spins, T=3).numpy() == pytest.approx(recorded[name], abs=1e-3)
+    assert (saved["thermo"].energy / saved["thermo"].magnetization).error == pytest.approx(recorded["ratio_error"])
+    assert saved["trajectory"].energy == pytest.approx(recorded["energy"]) and saved["ground_state"].proven
+    assert saved["trajectory"].ham.lattice is not None and saved["structure"].order.value > 0
+
+
 def test_every_other_kind_in_version_2_gives_the_same_numbers():
     folder, states = VERSION_1.with_name("version_2"), isg.all_states(9)
     recorded, saved = np.load(folder / "other_kinds.npz"), isg.load(folder / "other_kinds.h5")

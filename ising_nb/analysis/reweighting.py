@@ -78,7 +78,7 @@ class _Run:
         self.beta, self.energies = part.beta, np.asarray(ham.energy(part.spins), float)
         if log_weights is None:
             warn_if_drifting("energy", self.energies, part.chain)
-        self.blocks = BlockSums(len(part), part.chain, part.origin())
+        self.blocks = BlockSums(len(part), part.chain, samples.origin())
         # How many samples are worth one independent one.
         self.blocks.add(self.energies[:, None])
         error = self.blocks.jackknife(lambda means: means).error[0]

@@ -102,6 +102,7 @@ class _Batch:
     def __init__(self, chains: Replicas, grid: Array, betas: Sequence[float], n: int) -> None:
         ordered, populations = float(chains.energies()[0, 0]), Populations(chains, _POPULATIONS)
         self.drawn, self.families, self.log_z, missed = {}, {}, {}, 0.0
+        self.name = float(chains.rng.integers(2**48))  # tells results from these populations that they are correlated
         with progress_bar(f"cooling {chains.count:,} replicas", len(grid), "steps") as bar:
             for beta in grid.tolist():
                 populations.cool_to(beta, resample=beta in betas)
@@ -132,7 +133,7 @@ def _pooled(batches: list[_Batch], beta: float, n: int, size: int, steps: int) -
         "spins": spins.reshape(count * turns, -1)[:n],
         "chain": np.arange(n) % count,
         "log_prob": -surprises.ravel()[:n],
-        "diagnostics": {"method": "population", **sizes, "families": families},
+        "diagnostics": {"method": "population", **sizes, "families": families, "run": batches[0].name},
     }
 
 # %% ../../nbs/3_mcmc/29a_populations.ipynb #4a345931

@@ -22,6 +22,7 @@ from typing import Any
 from ..core.devices import pick_device
 from ..core.fingerprints import fingerprint
 from ..core.storage import Tree, load, save
+from ..estimate import Estimate
 from .scales import hardware, scale
 from ..style import DataFrame
 
@@ -68,6 +69,13 @@ class _Definition:
         return next((path for path in paths if path.exists()), None)
 
 # %% ../../nbs/7_papers/70c_experiments.ipynb #f29d259b
+def _without_noise(found: Any) -> Any:
+    "The record of an estimate's correlations would be most of a result's file."
+    if isinstance(found, dict):
+        return {name: _without_noise(each) for name, each in found.items()}
+    return Estimate(found.value, found.error) if isinstance(found, Estimate) else found
+
+
 class Experiment(_Definition):
     "One run behind a figure. A scale that is left out is that of `ISING_NB_SCALE`."
 
@@ -92,7 +100,7 @@ class Experiment(_Definition):
         if not (own.exists() if again else self.result_file(at)):
             record = self.trained(at)
             found = self.measure(record.pop("model"), **(settings := self.settings(at) or {}))
-            save({"name": self.name, "scale": at, **record, **settings, **found}, own)
+            save({"name": self.name, "scale": at, **record, **settings, **_without_noise(found)}, own)
         return dict(load(self.result_file(at) or own))
 
     def result(self) -> Tree | None:

@@ -171,6 +171,8 @@ class _Selections(_Fields):
         part = self.only()
         if isinstance(part.diagnostics, dict) and "round_trips" in part.diagnostics:  # one run for all of its rungs
             return fingerprint([float(np.sum(part.diagnostics.get(key, 0))) for key in _OF_A_TEMPERING_RUN])
+        if isinstance(part.diagnostics, dict) and "run" in part.diagnostics:  # the same populations at every T
+            return fingerprint(float(part.diagnostics["run"]))
         return fingerprint(part.spins[:: -(-part.spins.size // 2**20)])
 
     def only(self) -> Self:
