@@ -36,7 +36,7 @@ from ising_nb.analysis.reweighting import reweight
 from ising_nb.analysis.scaling import Scaling, finite_size_scaling
 from ising_nb.analysis.ground_states import GroundState, ground_state
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 __all__ = [
     "CVAE",
     "Classifier",

@@ -1630,8 +1630,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                    'ising_nb/physics/observables.py'),
                                               'ising_nb.physics.observables.flip_cost': ( '1_physics/observables.html#flip_cost',
                                                                                           'ising_nb/physics/observables.py'),
-                                              'ising_nb.physics.observables.lattice_of': ( '1_physics/observables.html#lattice_of',
-                                                                                           'ising_nb/physics/observables.py'),
                                               'ising_nb.physics.observables.length_from_square': ( '1_physics/observables.html#length_from_square',
                                                                                                    'ising_nb/physics/observables.py'),
                                               'ising_nb.physics.observables.measure': ( '1_physics/observables.html#measure',

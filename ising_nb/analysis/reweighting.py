@@ -21,7 +21,6 @@ from ..physics.energies import Energy
 from ..physics.importance_weights import doubt_about
 from ising_nb.physics.observables import (
     flip_cost,
-    lattice_of,
     length_from_square,
     observables_from,
     pair_products,
@@ -231,7 +230,7 @@ def reweight(
     "Observables at any temperatures that the samples' energies cover. f and s need a chain of runs from β = 0."
     at, pool = Temperatures.read(T, beta), Pool(read_runs(samples))
     mixtures = {beta: pool.mixture_for(beta) for beta in at.beta.flat}
-    n, lattice = pool.ham.n, lattice_of(pool.runs[0].samples)
+    n, lattice = pool.ham.n, pool.runs[0].samples.lattice
     second, columns, centre = SecondMoment.of(pool.ham, lattice), {}, dict[str, Any]()
     for run in reversed(pool.runs):  # centred on the coldest, where variances are smallest
         spins, ones = run.samples.spins, np.ones(len(run.energies))

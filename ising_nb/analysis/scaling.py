@@ -20,7 +20,6 @@ from ..errors import row_pieces
 from ..estimate import Estimate
 from ..physics.correlation_length import leading_waves
 from ..physics.hamiltonian import Hamiltonian
-from ..physics.observables import lattice_of
 from ..physics.samples import Samples
 from ..style import DataFrame, Figure, draw_estimate, panels
 
@@ -69,7 +68,7 @@ def _moments(means: Array, betas: Array) -> Array:
 
 def _leading_order(samples: Samples) -> Order:
     "The magnetisation of a ferromagnet, or else the amplitude of the waves that the couplings favour."
-    ham, lattice = samples.ham, lattice_of(samples)
+    ham, lattice = samples.ham, samples.lattice
     if not isinstance(ham, Hamiltonian) or not lattice:
         return lambda spins: spins.mean(1)
     waves = leading_waves(ham, lattice).T / ham.n
@@ -226,7 +225,7 @@ def _curve(size: _Size) -> dict[str, Any]:
 # %% ../../nbs/6_analysis/63b_finite_size_scaling.ipynb #76bc4a48
 def _lengths(systems: list[Samples]) -> Array:
     "The geometric mean of the sides that grow, for lattices of one shape."
-    lattices = [lattice_of(each) for each in systems]
+    lattices = [each.lattice for each in systems]
     if any(each is None for each in lattices):
         raise ValueError("A system has no lattice, so its length is unknown. Give it a shape=, or pass sizes=.")
     shapes = [each.cells for each in lattices if each]
