@@ -2483,6 +2483,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                      'ising_nb/van/lost_valleys.py'),
                                            'ising_nb.van.lost_valleys.lost_share': ( '5_van/lost_valleys.html#lost_share',
                                                                                      'ising_nb/van/lost_valleys.py'),
+                                           'ising_nb.van.lost_valleys.missing_share': ( '5_van/lost_valleys.html#missing_share',
+                                                                                        'ising_nb/van/lost_valleys.py'),
                                            'ising_nb.van.lost_valleys.steps_to_mend': ( '5_van/lost_valleys.html#steps_to_mend',
                                                                                         'ising_nb/van/lost_valleys.py'),
                                            'ising_nb.van.lost_valleys.true_samples': ( '5_van/lost_valleys.html#true_samples',

@@ -242,3 +242,15 @@ def test_dense_couplings_on_both_sides_of_the_cavity_network(n, J):
     samples = isg.VAN(ham, hidden=1).fit(beta=beta, steps=200, batch_size=1024, seed=0).sample(seed=0)
     assert samples.ess > 0.8
     assert_agrees(isg.measure(samples).free_energy, -log_Z / beta / n)
+
+
+def test_the_exact_free_energy_judges_where_monte_carlo_fails(monkeypatch):
+    def fail(*_):
+        raise isg.ConvergenceError
+
+    monkeypatch.setattr(model, "true_samples", fail)
+    ham = isg.square(4, h=0.03)
+    van, (states, _, p) = isg.VAN(ham).fit(T=1, steps=400, seed=0), brute_force(ham, 1)
+    assert_agrees(van.lost_probability(seed=0), 0)
+    collapse(van)
+    assert_agrees(van.lost_probability(seed=0), p[states[:, van.net.order[0]] < 0].sum())

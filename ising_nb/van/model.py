@@ -38,13 +38,21 @@ from ..physics.energies import Energy, check_energy
 from ..physics.hamiltonian import Hamiltonian
 from ..physics.observables import measure
 from ..physics.samples import Samples
+from ..solvers.exact import exact_is_quick
 from ..thermo import Temperatures, Thermo
 from .annealing import CoolingSchedule
 from .cavity_net import CavityNet
 from .conditional_density import ConditionalDensity, Network
 from .frontier_design import check_room, design_net, most_bytes
 from .frontier_net import FrontierNet
-from .lost_valleys import CHECKED_SAMPLES, is_serious, lost_share, steps_to_mend, true_samples
+from ising_nb.van.lost_valleys import (
+    CHECKED_SAMPLES,
+    is_serious,
+    lost_share,
+    missing_share,
+    steps_to_mend,
+    true_samples,
+)
 from .masked_nets import MaskedNet, OwnNet
 from .natural_gradient import NaturalGradient
 from .reinforce import Reinforce
@@ -240,9 +248,15 @@ class _Sampling(ConditionalDensity):
     def lost_probability(self, T: Any = None, *, beta: Any = None, seed: Seed = None) -> Estimate:
         "How much of the Boltzmann distribution lies where the network hardly ever goes, judged on true samples."
         rng, at = numpy_generator(seed), self.one_temperature(T, beta)
-        own, true = self.sample(4 * CHECKED_SAMPLES, at, seed=rng), true_samples(self.ham, at, rng)
+        own = np.asarray(self.sample(4 * CHECKED_SAMPLES, at, seed=rng).log_weights())
+        try:
+            true = true_samples(self.ham, at, rng)
+        except ConvergenceError:
+            if not exact_is_quick(self.ham, float(at.T)):
+                raise
+            return missing_share(self.ham, at, own)
         of_true = -true.beta * self.ham.energy(true.spins) - self.log_prob(true, at).detach().numpy()
-        return lost_share(np.asarray(own.log_weights()), of_true, true.chain)
+        return lost_share(own, of_true, true.chain)
 
 # %% ../../nbs/5_van/54_van.ipynb #dd54381b
 @storable
