@@ -225,6 +225,13 @@ def test_tied_derivatives_agree_between_torch_and_the_kernels():
     assert any(alone) and all(torch.allclose(*pair, atol=1e-3) for pair in zip(by_torch, by_kernels, strict=True))
 
 
+@pytest.mark.parametrize("ham", [isg.square(16), isg.square((9, 11), h=1, periodic=False), isg.cubic((4, 5, 6))])
+def test_every_slot_that_the_kernels_read_has_a_parameter(ham):
+    net = isg.VAN(ham).net
+    in_use = net.tables[2][:, None] > np.arange(net.width)
+    assert np.array_equal(in_use, net.ties.free_of[net.groups, : net.width] >= 0)
+
+
 @pytest.mark.parametrize("ham", [isg.square(16, h=0.1), isg.sk(110, seed=0, h=0.1)])
 def test_tied_and_cavity_networks_come_back_and_train_alike(ham, tmp_path):
     options = {"T": 3, "steps": 4, "check": False, "seed": 0}

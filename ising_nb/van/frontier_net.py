@@ -75,7 +75,7 @@ class _Weights(torch.nn.Module):
         factors = np.empty((ham.n, 0, 2), int) if wiring.factors is None else wiring.factors
         plain = inputs if wiring.factors is None else np.where(factors[..., 0] == ham.n, inputs, ham.n + 1)
         self.plain_inputs, self.rows = plain.clip(max=ham.n + 1), max(ham.n + 2, inputs.max() + 1)
-        self.tables = inputs, factors, self.width - (inputs[:, ::-1] != ham.n + 1).argmax(1), groups
+        self.tables = inputs, factors, ((inputs != ham.n + 1) * np.arange(1, self.width + 1)).max(1), groups
         self.bonds, self.unit = sparse.csr_array((ham.n, ham.n + 2)), ham.unit  # those that are known
         if isinstance(ham, Hamiltonian):
             fields = sparse.csr_array(np.c_[ham.h[order], np.zeros(ham.n)])

@@ -33,13 +33,15 @@ class Ties(torch.nn.Module):
 
     def collect(self, by_weight: torch.Tensor, groups: torch.Tensor) -> torch.Tensor:
         "For some groups, the sum over each parameter's weights, which lie along the second axis."
-        padded = torch.cat([by_weight, torch.zeros_like(by_weight[:, :1])], 1)
-        return padded[torch.arange(len(groups), device=groups.device)[:, None, None], self.weights_of[groups]].sum(2)
+        padded = torch.cat([torch.zeros_like(by_weight[:, :1]), by_weight], 1)
+        starts = torch.arange(len(groups), device=groups.device)[:, None, None] * padded.shape[1]
+        rows = (self.weights_of[groups].mT + starts).flatten() + 1  # so that −1 finds a zero
+        return padded.flatten(0, 1).index_select(0, rows).unflatten(0, (len(groups), 4, self.count)).sum(1)
 
     def spread(self, parameters: torch.Tensor, groups: torch.Tensor | slice) -> torch.Tensor:
         "The weights of some groups, from their free parameters."
         free_of = self.free_of[groups]
-        return parameters.gather(1, free_of.clamp(min=0)) * (free_of >= 0)
+        return parameters.gather(1, free_of.clamp(min=0)).where(free_of >= 0, 0)
 
     def impose(self, weights: torch.Tensor) -> torch.Tensor:
         "Tied weights from any: the first of each parameter's stands for them all."
