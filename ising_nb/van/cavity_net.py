@@ -68,11 +68,11 @@ class _CavityWeights(FrontierNet):
 
     def cool(self, rise_in_beta: float | torch.Tensor) -> None:
         super().cool(rise_in_beta)
-        self.beta += self.scale * rise_in_beta
+        self.beta.add_(self.scale * rise_in_beta)
 
     def sharpen(self, factor: torch.Tensor) -> None:
         super().sharpen(factor)
-        self.beta *= factor
+        self.beta.mul_(factor)
 
 # %% ../../nbs/5_van/50e_cavity_net.ipynb #00319e56
 _ROUNDS, _MOMENTUM = 3, 0.4
@@ -83,7 +83,7 @@ class CavityNet(_CavityWeights):
 
     def runs(self, spins: torch.Tensor) -> Iterator[slice]:
         n, beta = self.n, self.beta.detach()
-        totals, of_placed, means = spins[n + 2 : 4 * n + 2].unflatten(0, (3, n))
+        totals, of_placed, means = spins[n + 2 : 4 * n + 2].chunk(3)
         known = self.fields[:, None].expand(n, spins.shape[1])
         m = last = torch.zeros_like(known)
         for index, first in enumerate(range(0, n, self.run)):

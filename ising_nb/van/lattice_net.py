@@ -52,6 +52,7 @@ def _is_isotropic(ham: Hamiltonian, shape: tuple[int, ...]) -> bool:
 # %% ../../nbs/5_van/50d_lattice_net.ipynb #075f66ee
 _INPUTS, _UNITS = (24, 32, 48, 64), (15, 23, 19, 11)  # the most at spacings 1, 2, 4, and 8 or more
 _ALLOWANCES, _USUAL_PARAMETERS = (400, 270, 140), 150_000  # free parameters of one conditional, and of all
+_FEWEST_IN_SPACE = 62  # in three dimensions, more spins are as near
 
 
 def _wiring(ham: Hamiltonian, periodic: bool) -> tuple[Wiring, list[Array], Array]:
@@ -59,7 +60,7 @@ def _wiring(ham: Hamiltonian, periodic: bool) -> tuple[Wiring, list[Array], Arra
     shape, n = ham.shape or (), ham.n
     order, where, _, spacing = by_level(shape, centred=True)
     level = np.log2(spacing).astype(int).clip(max=len(_INPUTS) - 1)
-    widths = np.array(_INPUTS)[level].clip(min=48 * (len(shape) > 2))
+    widths = np.array(_INPUTS)[level].clip(min=_FEWEST_IN_SPACE * (len(shape) > 2))
     inputs, offset_of, offsets = nearest_placed(shape, order, periodic, max(widths.max(), 3 ** len(shape)) + 1)
     distance = np.where(offset_of < 0, np.inf, (offsets**2).sum(1)[offset_of])
     bonds = sparse.hstack([ham.J[order][:, order], sparse.csr_array((n, 2))], format="csr")
@@ -87,8 +88,8 @@ def lattice_net(ham: Hamiltonian, periodic: bool, hidden: int | None) -> Frontie
     "With `hidden` units for every spin if that is given, and otherwise as many as its allowance pays for."
     wiring, turns, most = _wiring(ham, periodic)
     per_unit = np.array([(len(turn) + 1) / order_of(turn) for turn in turns])
-    for allowance in _ALLOWANCES:
-        units = np.full(len(turns), hidden or (allowance // per_unit // 4 * 4 - 1).clip(3, most), int)
+    for allowance, fewest in zip(_ALLOWANCES, (7, 3, 3), strict=True):
+        units = np.full(len(turns), hidden or (allowance // per_unit // 4 * 4 - 1).clip(fewest, most), int)
         if (units + 1) @ per_unit <= _USUAL_PARAMETERS:
             break
     return FrontierNet(ham, int(units.max()), wiring, tie(turns, units, wiring.inputs.shape[1]))

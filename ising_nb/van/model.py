@@ -199,7 +199,7 @@ class _RangeFit(_Fit):
         warmer, colder = self.knots.betas[max(gaps - 1 - visit, visit - gaps) :][:2].tolist()
         beta, parameters = warmer + (colder - warmer) * (leg.step * _GOLDEN % 1), list(self.van.net.parameters())
         before = self.knots.at(beta)
-        for each, values in zip(parameters, before.split([each.numel() for each in parameters]), strict=True):
+        for each, values in zip(parameters, torch.split(before, [x.numel() for x in parameters]), strict=True):
             each.copy_(values.view_as(each))
         self.rule.beta.fill_(beta)
         self.rule.prepare(leg._replace(start=beta, target=beta, stay=stay))
@@ -310,7 +310,7 @@ class VAN(_Sampling):
         T_range: Any = None,  # (low, high), to learn every temperature between them; by default only T is learned
         beta_range: Any = None,  # the same for β; by default there is no range
         batch_size: int | None = None,  # by default 512 to 8,192 by the system, or 1,000 for any network but "frontier"
-        rate: float | None = None,  # the learning rate; by default 0.06 or 0.1, or 1e-3 for any net but "frontier"
+        rate: float | None = None,  # the learning rate; by default 0.06 to 0.13, or 1e-3 for any net but "frontier"
         anneal: bool = True,  # False starts at the temperature itself
         check: bool = True,  # False leaves out the check for lost valleys
         seed: Seed = None,

@@ -161,7 +161,8 @@ def _default_settings(net: FrontierNet, glassy: bool, cold: bool) -> Tree:
     blocks = max(2, round(len(net.learned) * net.free / 32 / 512))  # of 512 samples: one sample for 32 parameters
     if net.ties:  # most spins use few of the hidden units, or none
         floats_per_spin, blocks = 9, max(1, round(net.ties.total / 32 / 512))
-        steps, rate = 2800 if net.n > 4096 and blocks <= 2 else 1800, 0.1  # each level takes its time to settle
+        steps = 2800 if net.n > 4096 and blocks <= 2 else 1800  # each level takes its time to settle
+        rate = 0.13 if blocks == 1 else 0.1
     elif isinstance(net, CavityNet):  # its samples are dear, and it starts close to the answer
         steps, blocks = _STEPS // 2, 4 if net.n <= 256 else 2
     # In the cold, all that is left to learn is in rare excitations, so batches must be larger.

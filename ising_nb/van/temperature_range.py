@@ -63,7 +63,7 @@ def first_knots(ham: Energy, ends: Temperatures) -> Array:
     warm = 0.5 / (typical_field(ham) or 1)
     first, last = np.log1p(ends.beta / warm)
     count = min(2 + math.ceil(3 * (last - first) * ham.n**0.25), 32)
-    return np.r_[ends.beta[0], warm * np.expm1(np.linspace(first, last, count)[1:-1]), ends.beta[1]]
+    return np.hstack([ends.beta[0], warm * np.expm1(np.linspace(first, last, count)[1:-1]), ends.beta[1]])
 
 
 def read_range(T_range: Any, beta_range: Any) -> Temperatures:

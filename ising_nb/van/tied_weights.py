@@ -36,7 +36,7 @@ class Ties(torch.nn.Module):
         padded = torch.cat([torch.zeros_like(by_weight[:, :1]), by_weight], 1)
         starts = torch.arange(len(groups), device=groups.device)[:, None, None] * padded.shape[1]
         rows = (self.weights_of[groups].mT + starts).flatten() + 1  # so that −1 finds a zero
-        return padded.flatten(0, 1).index_select(0, rows).unflatten(0, (len(groups), 4, self.count)).sum(1)
+        return padded.flatten(0, 1).index_select(0, rows).view(len(groups), 4, self.count, *padded.shape[2:]).sum(1)
 
     def spread(self, parameters: torch.Tensor, groups: torch.Tensor | slice) -> torch.Tensor:
         "The weights of some groups, from their free parameters."
