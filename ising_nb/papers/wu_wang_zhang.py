@@ -138,7 +138,7 @@ def _coupling_errors(found: Array | Tree, size: int, **_: Any) -> Tree:
 
 # %% ../../nbs/7_papers/73a_wu_wang_zhang_experiments.ipynb #af494f60
 # Microseconds for one sample of 256 spins, on two cores and on a GPU.
-_COSTS = {"made": (100, 6), "residual-made": (100, 10), "pixelcnn": (3500, 12), "residual-pixelcnn": (7000, 24)}
+_COSTS = {"made": (100, 6), "residual-made": (100, 10), "pixelcnn": (3500, 12), "residual-pixelcnn": (10_000, 24)}
 
 
 def _seconds(settings: Tree) -> tuple[float, float]:
@@ -166,7 +166,7 @@ def _lattices() -> list[Experiment]:
     found, cold = [], [1.0, 2.0, 3.0, 4.0, 5.0]
     for network in ("default", *_COSTS):
         for beta in _tenths(1, 10):
-            pixels = {"batch_size": 200} if network == "pixelcnn" and 0.3 <= beta <= 0.5 else None
+            pixels = {"batch_size": 32, "samples": 20_000} if network == "pixelcnn" and 0.3 <= beta <= 0.5 else None
             dense = network == "made" or (network == "residual-made" and beta == 0.6)
             laptop: Tree | None = {} if network == "default" or dense else pixels
             found.append(_van("square", network, f"/{beta}", laptop, beta == 0.4, size=16, beta=[beta]))

@@ -20,6 +20,7 @@ from ..core.devices import exact_cudnn
 from ..learning.layers import half_precision
 from ..learning.wiring import draw_in_stages
 from ..physics.spins import Shape
+from .fourier_convolution import convolve, convolve_in_turn
 
 # %% ../../nbs/5_van/52a_masked_nets.ipynb #48a3d2e1
 class Autoregressive(torch.nn.Module):
@@ -213,6 +214,7 @@ class _Convolution(_Masked):
         mask[-1, reach + (not exclusive) :] = 0
         super().__init__(mask, (after, reach + 1, kernel, before), (after,), bias)
         self.fraction_per_output, self.band_sites, self.height = 1 / after, columns, min(rows, reach + 1)
+        self.shape, self.is_wide = shape, min(before, after) >= 16
         self.bands, outputs, inputs = [], columns * after, columns * before
         for row in range(rows):
             seen = min(row + 1, self.height)
@@ -224,6 +226,18 @@ class _Convolution(_Masked):
         margin = columns - 1 - weight.shape[2] // 2  # negative where the kernel is wider than any row needs
         padded = functional.pad(weight, (0, 0, margin, margin))
         return torch.cat([padded.narrow(2, columns - 1 - column, columns) for column in range(columns)]).flatten(1)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if x.is_cuda or not self.is_wide:
+            return super().forward(x)
+        return self._biased(convolve(self.weight * self.mask, x.view(*self.shape, *x.shape[1:])).flatten(0, 1))
+
+    def site_by_site(self, x: torch.Tensor) -> Iterator[torch.Tensor]:
+        if x.is_cuda or not self.is_wide:
+            return super().site_by_site(x)
+        out = self._biased(x.new_zeros(len(x), len(self.weight), x.shape[2]))
+        x, out = (each.view(*self.shape, *each.shape[1:]) for each in (x, out))
+        return convolve_in_turn((self.weight * self.mask).to(x.dtype), x, out)
 
 # %% ../../nbs/5_van/52a_masked_nets.ipynb #b7c04dcd
 class _Block(torch.nn.Module):
