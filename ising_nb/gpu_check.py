@@ -71,6 +71,21 @@ def _enumeration(device: str) -> str:
     return _require(gap < 1e-9, f"differs from elimination by {gap:.0e}")
 
 
+def _van_range(device: str) -> str:
+    ham = triangular((3, 4), J=-1, h=0.1)
+    van = VAN(ham).fit(T_range=(1, 3), steps=400, seed=0, device=device)
+    kl = max(exact_kl(van, ham, T) for T in (1, 1.37, 2.2, 3))
+    return _require(kl < 5e-3, f"KL at most {kl:.1e}")
+
+
+def _van_on_both(ham: Hamiltonian, T: float, device: str) -> str:
+    "For a system too large to list, the CPU must give the samples the probabilities that they were drawn with."
+    van = VAN(ham).fit(T, steps=400, seed=0, device=device)
+    samples = van.sample(10_000, seed=0)
+    gap = abs(np.asarray(van.to("cpu").log_prob(samples)) - samples.log_prob).max()
+    return _require(samples.ess > 0.9 and gap < 1e-2, f"ESS {samples.ess:.3f}; ln q differs on the CPU by {gap:.0e}")
+
+
 def _van(net: str, device: str, most_kl: float, **layers: Any) -> str:
     ham = triangular((3, 4), J=-1, h=0.1)
     fit: Tree = {} if net == "frontier" else {"steps": 1000, "rate": 0.01}
@@ -220,6 +235,9 @@ def checks() -> Iterator[tuple[str, Callable[..., str]]]:
         yield f"Monte Carlo: {name}", partial(_chains, ham, T, method)
     yield "enumeration of 28 spins", _enumeration
     yield "VAN: frontier", partial(_van, "frontier", most_kl=1e-3)
+    yield "VAN: a range of T", _van_range
+    yield "VAN: tied weights", partial(_van_on_both, square(16), 2.3)
+    yield "VAN: cavity inputs", partial(_van_on_both, sk(120, seed=0), 1.5)
     yield "VAN: one layer", partial(_van, "one_layer", most_kl=0.2, bias=True)
     yield "VAN: MADE", partial(_van, "made", most_kl=0.05, residual=True)
     yield "VAN: PixelCNN", partial(_van, "pixelcnn", most_kl=0.1, hidden=16, kernel=7)
