@@ -151,6 +151,8 @@ def _as_node(value: Any) -> tuple[str, Any]:
         return "tensor", value.detach().cpu().numpy()
     if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
         return "array", value
+    if isinstance(value, np.ndarray) and value.dtype.kind == "U":
+        return "texts", json.dumps(value.tolist())
     if isinstance(value, list) and value and all(isinstance(each, float) for each in value):
         return "numbers", np.array(value)
     if isinstance(value, list | tuple):
@@ -164,7 +166,7 @@ def _as_node(value: Any) -> tuple[str, Any]:
         return node
     raise TypeError(
         f"A {type(value).__name__} cannot be saved; expected one of {', '.join(sorted(_CLASSES))}, "
-        "or numbers, text, paths and numeric arrays, or lists, dictionaries and DataFrames of these."
+        "or numbers, text, paths and arrays, or lists, dictionaries and DataFrames of these."
     )
 
 # %% ../../nbs/0_core/05_storage.ipynb #305819d8
@@ -207,6 +209,7 @@ _DATASETS: Tree = {
     "missing": lambda node: _pandas_object("missing", {}),
     "integer": lambda node: int(node[()]),
     "array": lambda node: node[...],
+    "texts": lambda node: np.array(json.loads(node[()]), str),
     "tensor": lambda node: torch.from_numpy(node[...]),
     "numbers": lambda node: node[...].tolist(),
 }
