@@ -52,7 +52,7 @@ def pseudo_log_likelihood(model: Any, samples: Any, seed: Seed = None) -> Estima
     (count, n), flipped, at = samples.spins.shape, samples.spins.copy(), at_temperature(model, samples)
     flipped[np.arange(count), numpy_generator(seed).integers(n, size=count)] *= -1
     score, sign = (model.free_energy, -1) if hasattr(model, "free_energy") else (model.log_prob, 1)
-    gain = sign * (score(samples, **at) - score(Samples(flipped, n_spins=n), **at))
+    gain = sign * (score(samples, **at) - score(Samples(flipped, labels=samples.labels, n_spins=n), **at))
     return mean_of(n * torch.nn.functional.logsigmoid(gain).detach().numpy(), samples.chain, samples.origin())
 
 

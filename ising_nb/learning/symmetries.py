@@ -11,6 +11,7 @@ import itertools
 import numpy as np
 
 from ..core.runtime import Array, fixed_order
+from ..core.storage import Tree
 from ..errors import jackknife
 from ..estimate import Estimate
 from ..physics.samples import Samples
@@ -21,18 +22,20 @@ FEWEST_SAMPLES, _MOST_SPINS, _SIGMAS, _FALSE_ALARMS = 100, 2**24, 5.5, 2e-4
 
 
 def as_draws(samples: Samples) -> Samples:
-    "The samples at one temperature, with `chain` set so that rows with different labels are independent draws."
+    "The samples at one temperature, with `chain` set so that rows of different chains are independent draws."
     part = samples.only()
-    spins, chain = part.spins, part.chain
+    spins, chain, labels = part.spins, part.chain, part.labels
     if chain is None or len(np.unique(chain)) < 32:
         chain = np.arange(len(spins))
     if (spins[:, :64] == spins[0, :64]).all(1).sum() > 1:  # a table that was copied has no row just once
         packed = np.packbits(spins > 0, axis=1)
+        packed = packed if labels is None else np.c_[packed, labels.copy()[:, None].view(np.uint8)]
         _, firsts, counts = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_counts=True)
         if len(counts) > 16 and (copies := np.gcd.reduce(counts)) > 1:
-            spins = spins[firsts.repeat(counts // copies)]
-            chain = np.arange(len(spins))
-    return Samples(spins, part.ham, part.temperatures, shape=part.shape, n_spins=part.n_spins, chain=chain)
+            part = part.selected(firsts.repeat(counts // copies))
+            chain = np.arange(len(part))
+    about: Tree = {"labels": part.labels, "shape": part.shape, "n_spins": part.n_spins}
+    return Samples(part.spins, part.ham, part.temperatures, chain=chain, **about)
 
 
 def enough_of(samples: Samples) -> Samples:

@@ -18,13 +18,15 @@ from ..core.runtime import Array, as_array, check_count
 from ..core.storage import Tree, storable
 from .energies import Energy, check_energy
 from .geometry import Lattice
+from .labels import class_index, listed, read_labels
 from .pictures import plot_spins
 from .spins import Shape, read_shape, read_spins
-from ..style import Figure, temperature_label
+from ..style import Figure, plain_text, temperature_label
 from ..thermo import Temperatures
 
 # %% ../../nbs/1_physics/16a_samples.ipynb #7b918c24
-_FIELDS = "spins", "chain", "log_prob", "diagnostics"
+_PER_ROW = "spins", "chain", "log_prob", "labels"
+_FIELDS = *_PER_ROW, "diagnostics"
 _OF_A_TEMPERING_RUN = "ladder", "round_trips", "tau", "r_hat"
 
 
@@ -54,6 +56,7 @@ class _Fields:
     spins: Any
     chain: Any
     log_prob: Any
+    labels: Any
     diagnostics: Any
     _parts: list[Self] | None
 
@@ -64,6 +67,7 @@ class _Fields:
         T: Any = None,  # by default unknown
         *,
         beta: Any = None,
+        labels: Any = None,  # the class of each row, as numbers or text; by default there are no classes
         shape: Any = None,  # the lattice; by default that of `ham` or of the array, if either has one
         # by default from `ham`, `shape` or the array; needed only for a square array of rows with neither of the first
         # two
@@ -82,10 +86,11 @@ class _Fields:
         self.shape: Shape | None = (ham.shape if ham else None) if shape is None else read_shape(shape, n)
         if ham and ham.shape not in (None, self.shape):
             raise ValueError(f"shape is {self.shape}, but the Hamiltonian's is {ham.shape}. Leave shape out.")
-        given = {"spins": spins, "chain": chain, "log_prob": log_prob, "diagnostics": diagnostics}
+        given = {"spins": spins, "chain": chain, "log_prob": log_prob, "labels": labels, "diagnostics": diagnostics}
         if self.temperatures is None or not self.temperatures.is_list:
             self.spins, self.shape = read_spins(spins, n, self.shape)
             self.log_prob = _per_row("log_prob", log_prob, len(self.spins))
+            self.labels = None if labels is None else read_labels(labels, len(self.spins))
             independent = chain is None and log_prob is not None
             self.chain = np.arange(len(self.spins)) if independent else _per_row("chain", chain, len(self.spins))
             self.diagnostics, self._parts = diagnostics, None
@@ -98,6 +103,8 @@ class _Fields:
         self._parts = [part(T=T, **{name: x[k] for name, x in lists.items()}) for k, T in enumerate(temperatures)]
         if len(sizes := {part.shape or (part.n_spins,) for part in self._parts}) > 1:
             raise ValueError(f"The configurations have shapes {sorted(sizes)}; expected one at every temperature.")
+        if len({None if x.labels is None else x.labels.dtype.kind == "U" for x in self._parts}) > 1:
+            raise ValueError("The labels differ in kind; expected numbers at every temperature, or text at every one.")
         self.shape = self._parts[0].shape
         for name in given:
             values = [getattr(part, name) for part in self._parts]
@@ -136,44 +143,33 @@ class _Selections(_Fields):
         fields = {name: [run[name] for run in runs] for name in runs[0]} if at and at.is_list else runs[0]
         return cls(ham=ham, T=at, **fields, **layout)
 
-    def at(self, T: float | None = None, *, beta: float | None = None) -> Self:
-        "The samples at one temperature."
+    def at(
+        self,
+        T: float | None = None,
+        *,
+        beta: float | None = None,
+        label: Any = None,  # by default every class
+    ) -> Self:
+        "The samples at one temperature, or of one class."
+        if label is not None:
+            part = self.only() if T is None and beta is None else self.at(T, beta=beta)
+            if (classes := part.classes) is None:
+                raise ValueError("These samples have no labels to select from. Pass labels= when making them.")
+            return part.selected(part.labels == classes[class_index(classes, label)])
         if self.temperatures is None:
             raise ValueError("These samples have no temperatures to select from. Pass T= when making them.")
         return self.by_temperature()[self.temperatures.index(T, beta)]
+
+    @property
+    def classes(self) -> Array | None:
+        "The distinct labels in sorted order, or `None`."
+        return None if self.labels is None else np.unique(np.concatenate([x.labels for x in self.by_temperature()]))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         "Samples at a list of temperatures, from those of one system at each."
         runs, at = [part._fields() for part in parts], Temperatures.read([part.T for part in parts], None)
         return cls.gather(runs, at, parts[0].ham, shape=parts[0].shape, n_spins=parts[0].n_spins)
-
-    @property
-    def lattice(self) -> Lattice | None:
-        "The Hamiltonian's lattice, or else the one that `shape` shows."
-        if self.ham and self.ham.lattice:
-            return self.ham.lattice
-        return Lattice.of(self.shape, getattr(self.ham, "J", None)) if self.shape else None
-
-    def plot(self, count: int = 4) -> Figure:
-        "Pictures of `count` configurations, spread over the temperatures, or of one at each if there are more."
-        each = max(1, check_count("count", count) // len(self.by_temperature()))
-        shown = [(row, part.T) for part in self.by_temperature() for row in part.thinned(each).spins]
-        titles = [temperature_label(T) if T else "" for _, T in shown]
-        return plot_spins([row for row, _ in shown], titles, self.lattice, self.ham)
-
-    def content(self) -> list[Any]:
-        "What a model learns from, by which a checkpoint knows its data."
-        return [self.T, self.shape, [part.spins for part in self.by_temperature()]]
-
-    def origin(self) -> str:
-        "A name that the results from these samples share, and by which arithmetic knows that they are correlated."
-        part = self.only()
-        if isinstance(part.diagnostics, dict) and "round_trips" in part.diagnostics:  # one run for all of its rungs
-            return fingerprint([float(np.sum(part.diagnostics.get(key, 0))) for key in _OF_A_TEMPERING_RUN])
-        if isinstance(part.diagnostics, dict) and "run" in part.diagnostics:  # the same populations at every T
-            return fingerprint(float(part.diagnostics["run"]))
-        return fingerprint(part.spins[:: -(-part.spins.size // 2**20)])
 
     def only(self) -> Self:
         "The samples, if they have no more than one temperature."
@@ -184,7 +180,7 @@ class _Selections(_Fields):
     def selected(self, rows: Array) -> Self:
         "The samples at one temperature that an index or a mask picks."
         part = self.only()
-        fields = {name: None if each is None else each[rows] for name, each in part._fields(_FIELDS[:3]).items()}
+        fields = {name: None if each is None else each[rows] for name, each in part._fields(_PER_ROW).items()}
         return type(self)(ham=part.ham, T=part.temperatures, shape=part.shape, n_spins=part.n_spins, **fields)
 
     def thinned(self, count: int) -> Self:
@@ -196,13 +192,66 @@ class _Selections(_Fields):
         layout: Tree = {"shape": self.shape, "n_spins": self.n_spins}
         return type(self)(ham=self.ham or ham, T=self.temperatures or T, **layout, **self._fields())
 
+# %% ../../nbs/1_physics/16a_samples.ipynb #774b5215
+_MOST_PICTURED = 24
+
+
+class _Descriptions(_Selections):
+    "What a model or a figure needs to know."
+
+    def by_class(self) -> list[Self]:
+        "What a model tells apart: one `Samples` for each of the `classes`, or else for each temperature."
+        if self.labels is None:
+            return self.by_temperature()
+        if len(self.by_temperature()) > 1:
+            raise ValueError(
+                f"The samples have both labels and the temperatures {self.T.tolist()}; a model is conditioned on one "
+                "or the other. Use .at(T), or leave labels= out."
+            )
+        _, index, counts = np.unique(self.only().labels, return_inverse=True, return_counts=True)
+        return [self.selected(rows) for rows in np.split(index.argsort(kind="stable"), counts.cumsum()[:-1])]
+
+    @property
+    def lattice(self) -> Lattice | None:
+        "The Hamiltonian's lattice, or else the one that `shape` shows."
+        if self.ham and self.ham.lattice:
+            return self.ham.lattice
+        return Lattice.of(self.shape, getattr(self.ham, "J", None)) if self.shape else None
+
+    def plot(self, count: int = 4) -> Figure:
+        "Pictures of `count` configurations, spread over the classes or temperatures, or of one of each."
+        parts = [part for each in self.by_temperature() for part in each.by_class()]
+        each = max(1, check_count("count", count) // len(parts))
+        parts = parts if self.labels is None else parts[: max(count, _MOST_PICTURED)]
+        shown = [(row, part.title()) for part in parts for row in part.thinned(each).spins]
+        return plot_spins([row for row, _ in shown], [title for _, title in shown], self.lattice, self.ham)
+
+    def title(self) -> str:
+        "The label and the temperature of one class, for a figure."
+        label = [] if self.labels is None else [plain_text(self.labels[0])]
+        return ", ".join(label + ([temperature_label(self.T)] if self.T else []))
+
+    def content(self) -> list[Any]:
+        "What a model learns from, by which a checkpoint knows its data."
+        labels = [] if self.labels is None else [self.labels]
+        return [self.T, self.shape, [part.spins for part in self.by_temperature()], *labels]
+
+    def origin(self) -> str:
+        "A name that the results from these samples share, and by which arithmetic knows that they are correlated."
+        part = self.only()
+        if isinstance(part.diagnostics, dict) and "round_trips" in part.diagnostics:  # one run for all of its rungs
+            return fingerprint([float(np.sum(part.diagnostics.get(key, 0))) for key in _OF_A_TEMPERING_RUN])
+        if isinstance(part.diagnostics, dict) and "run" in part.diagnostics:  # the same populations at every T
+            return fingerprint(float(part.diagnostics["run"]))
+        return fingerprint(part.spins[:: -(-part.spins.size // 2**20)])
+
 # %% ../../nbs/1_physics/16a_samples.ipynb #2b3f9353
 @storable
-class Samples(_Selections):
+class Samples(_Descriptions):
     """Spin configurations, with whatever is known about their origin.
 
     At one temperature `spins` is an int8 array of ±1 with axes (sample, site). At a list of temperatures `spins`,
-    `chain`, `log_prob` and `diagnostics` are lists, with one entry for each.
+    `labels`, `chain`, `log_prob` and `diagnostics` are lists, with one entry for each.
     """
 
     def resampled(self) -> "Samples":
@@ -214,7 +263,8 @@ class Samples(_Selections):
             log_weights = part.log_weights()
             total = np.cumsum(np.ones(len(part)) if log_weights is None else np.exp(log_weights - log_weights.max()))
             rows = np.searchsorted(total, (np.arange(len(part)) + 0.5) * total[-1] / len(part))
-            runs.append({"spins": part.spins[rows], "chain": rows if part.chain is None else part.chain[rows]})
+            chain = rows if part.chain is None else part.chain[rows]
+            runs.append(part.selected(rows)._fields(["spins", "labels"]) | {"chain": chain})
         return Samples.gather(runs, self.temperatures, self.ham)
 
     def log_weights(self) -> Array | None:
@@ -235,11 +285,13 @@ class Samples(_Selections):
     def to_tree(self) -> Tree:
         about, parts = self._fields(["ham", "T", "beta", "shape", "n_spins"]), self.by_temperature()
         lists = {name: [getattr(part, name) for part in parts] for name in _FIELDS[1:]}
+        if self.labels is None:
+            del lists["labels"]
         return about | {"up": [np.packbits(part.spins > 0, axis=1) for part in parts]} | lists
 
     @classmethod
     def from_tree(cls, tree: Tree, **_: Any) -> "Samples":
-        runs = [{name: tree[name][k] for name in _FIELDS[1:]} for k in range(len(tree["up"]))]
+        runs = [{name: tree[name][k] for name in _FIELDS[1:] if name in tree} for k in range(len(tree["up"]))]
         for run, up in zip(runs, tree["up"], strict=True):
             run["spins"] = spins = np.unpackbits(up, axis=1, count=tree["n_spins"]).view(np.int8)
             spins *= 2
@@ -250,7 +302,8 @@ class Samples(_Selections):
     def __repr__(self) -> str:
         size = "×".join(map(str, self.shape)) if self.shape else self.n_spins
         where = "" if self.temperatures is None else f" at T = {np.round(self.T, 4).tolist()}"
-        return f"Samples({len(self):,} of {size} spins{where})"
+        classes = "" if self.classes is None else f", labelled {listed(self.classes)}"
+        return f"Samples({len(self):,} of {size} spins{where}{classes})"
 
 # %% ../../nbs/1_physics/16a_samples.ipynb #d3582ed4
 def effective_fraction(log_weights: Array) -> float:
