@@ -8,28 +8,29 @@ __all__ = ['Classifier']
 # %% ../../nbs/5_classifier/58b_classifier.ipynb #1edfec17
 import itertools
 import math
-from functools import reduce
+import warnings
 from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .confusion import Confusion
+from .committee import Committee, CommitteeFit
+from .confusion import Confusion, pooled
+from .products import lattice_terms, summed_products
 from ..core.devices import Device, pick_device, rows_at_once
-from ..core.runtime import Array, Seed, check_choice
-from ..core.simd import kernel
+from ..core.runtime import Array, ReliabilityWarning, Seed, check_choice
 from ..core.storage import FilePath, Tree, storable
 from ..learning.gradient_descent import Descent
 from ..learning.layers import empty_layer, glorot, half_precision
-from ..learning.models import Model
+from ..learning.models import Model, conditions_of
 from ..learning.symmetries import near_offsets, shifted_sites, translation_symmetric
 from ..learning.training import given_options, train
 from ..learning.training_monitors import watcher
-from ..learning.validation import Validation
+from ..learning.validation import Validation, smoothed_mean_spin
+from ..physics.labels import listed
 from ..physics.samples import Samples, as_samples
 from ..physics.spins import Shape
-from ..thermo import Temperatures
 
 # %% ../../nbs/5_classifier/58b_classifier.ipynb #c187670f
 _MOST_PAIRED, _RIDGE = 512, 0.3
@@ -39,13 +40,7 @@ def _terms(samples: Samples) -> tuple[Array, bool]:
     "The sites of each product, with axes (kind, member, factor), and whether members are summed. Site N is always up."
     n, shape = samples.n_spins, samples.shape
     if shape and all(map(translation_symmetric, samples.by_temperature())):
-        origin = (0,) * len(shape)
-        steps = itertools.product(range(-2, 3), repeat=len(shape))
-        far = [step for step in steps if step > origin and math.hypot(*step) <= 2]
-        cell = list(itertools.product((0, 1), repeat=len(shape)))[:4] if shape[1:] else [(0,), (1,), (2,)]
-        kinds = [[origin], *([origin, step] for step in far), *itertools.combinations(cell, 3), cell]
-        sites = [np.pad(shifted_sites(shape, np.array(x)), ((0, 0), (0, 4 - len(x))), constant_values=n) for x in kinds]
-        return np.stack(sites), True
+        return lattice_terms(shape), True
     if shape and n > 64:
         near = shifted_sites(shape, near_offsets(shape))
         pairs = np.r_[np.c_[np.arange(n), np.full(n, n)], np.c_[np.arange(n).repeat(near.shape[1]), near.ravel()]]
@@ -54,32 +49,6 @@ def _terms(samples: Samples) -> tuple[Array, bool]:
     else:
         raise ValueError(f"{n:,} spins have too many pairs; the limit is {_MOST_PAIRED}. Give the samples a shape=.")
     return pairs[:, None], False
-
-
-def _sums_by_torch(sites: Tensor, terms: Tensor) -> Tensor:
-    "Each kind's summed product, with axes (kind, row), from int8 with axes (site, row)."
-    products = reduce(torch.mul, (sites.index_select(0, factor.flatten()) for factor in terms.unbind(2)))
-    return products.view(*terms.shape[:2], -1).sum(1, dtype=torch.float32)
-
-
-@kernel
-def _sum_products(sites: Array, terms: Array, out: Array) -> None:
-    down = np.empty(sites.shape[1], np.int32)
-    for kind in range(len(terms)):
-        down[:] = 0
-        for term in terms[kind]:  # two factors or four; the last site is always up
-            a, b = sites[term[0]], sites[term[1]]
-            c, d = (sites[term[2]], sites[term[3]]) if len(term) > 2 else (sites[-1], sites[-1])
-            for row in range(len(down)):
-                down[row] += (a[row] ^ b[row] ^ c[row] ^ d[row]) < 0
-        for row in range(len(down)):
-            out[kind, row] = terms.shape[1] - 2 * down[row]
-
-
-def _sums_by_kernel(sites: Tensor, terms: Tensor) -> Tensor:
-    out = torch.empty(len(terms), sites.shape[1], dtype=torch.float32)
-    _sum_products(sites.numpy(), terms.contiguous().numpy(), out.numpy())
-    return out
 
 # %% ../../nbs/5_classifier/58b_classifier.ipynb #ba0cf85d
 def _gaussian_couplings(spins: Tensor) -> Tensor:
@@ -103,13 +72,9 @@ class _Score(nn.Module):
         self.register_buffer("whitening", zeros.diag() if summed else zeros.clone())
         self.weights, self.head = nn.Parameter(zeros), nn.Parameter(zeros.new_zeros(2, classes))
 
-    def _products(self, up: Tensor) -> Tensor:
-        sites = nn.functional.pad(2 * up.flatten(0, -2).T.to(torch.int8) - 1, (0, 0, 0, 1), value=1).contiguous()
-        return (_sums_by_torch if sites.is_cuda else _sums_by_kernel)(sites, self.terms).T.view(*up.shape[:-1], -1)
-
     def restart(self, up: Tensor, betas: Tensor) -> None:
         "Start from the way that the products change with β, and the best classifier for a Gaussian score."
-        products = torch.cat([self._products(rows) for rows in torch.split(up, 64, 1)], 1)
+        products = torch.cat([summed_products(rows, self.terms) for rows in torch.split(up, 64, 1)], 1)
         within, means = (products - products.mean(1, keepdim=True)).flatten(0, 1), products.mean(1)
         self.centre.copy_(means.mean(0))
         if self.summed:
@@ -129,7 +94,8 @@ class _Score(nn.Module):
         return (products - self.centre) @ self.whitening if self.summed else (products - self.centre) * self.whitening
 
     def forward(self, up: Tensor) -> Tensor:
-        return (self._whitened(self._products(up)) @ self.weights)[..., None] * self.head[0] + self.head[1]
+        scores = self._whitened(summed_products(up, self.terms)) @ self.weights
+        return scores[..., None] * self.head[0] + self.head[1]
 
 
 class _Convolutional(nn.Sequential):
@@ -157,13 +123,13 @@ class _Fit(Descent):
     model: "Classifier"
 
     def __init__(self, model: "Classifier", samples: Samples, given: Tree, device: torch.device) -> None:
-        self.system, count = {"n": samples.n_spins, "shape": samples.shape, "T": samples.T}, len(samples.T)
+        self.system = {"n": samples.n_spins, "shape": samples.shape, **conditions_of(samples)}
+        count = len(parts := samples.by_class())
         self.published, self.betas = model.arguments["net"] == "convolutional", samples.beta
         defaults = {"steps": 5000, "batch_size": max(1, 128 // count), "rate": 1e-4, "decay": False}
         if not self.published:
             self.system["terms"], self.system["summed"] = _terms(samples)
             defaults = {"steps": 1500, "batch_size": max(16, 768 // count), "rate": 0.01, "decay": True}
-        parts = samples.by_temperature()
         validation = None if self.published or "steps" in given else Validation(parts)
         if validation:
             validation.baseline = [np.full(len(part), -math.log(count)) for part in validation.held_out]
@@ -184,38 +150,93 @@ class _Fit(Descent):
         loss = nn.functional.cross_entropy(logits, self.labels)
         return {"loss": loss, "accuracy": (logits.argmax(1) == self.labels).float().mean()}
 
-    def fallback(self) -> dict[str, Tensor]:
-        return {}
-
     def log_probs(self, parts: list[Samples]) -> list[Array]:
         return [np.log(self.model.probabilities(part)[:, k].astype(float) + 1e-30) for k, part in enumerate(parts)]
 
-# %% ../../nbs/5_classifier/58b_classifier.ipynb #8f079561
-@storable
-class Classifier(Model):
-    "Tells which of the temperatures that it learned a configuration came from."
+    def review(self) -> None:
+        "One score orders the classes along a line. If independent spins tell them apart better, they lie on none."
+        if not (validation := self.validation):
+            return
+        means, gaps = np.stack(list(map(smoothed_mean_spin, validation.training))).T, []
+        for k, part in enumerate(validation.held_out):
+            independent = part.spins @ np.arctanh(means) + np.log1p(-(means**2)).sum(0) / 2
+            gaps.append(1.0 * (independent.argmax(1) == k) - (self.model.probabilities(part).argmax(1) == k))
+        gap = np.concatenate(gaps)
+        if len(gaps) > 2 and gap.mean() > 0.05 + 4 * gap.std() / len(gap) ** 0.5:
+            message = "These samples are not like one system at several temperatures. If T only names their classes"
+            warnings.warn(f"{message}, use Samples(spins, labels=).", ReliabilityWarning, stacklevel=4)
 
+# %% ../../nbs/5_classifier/58b_classifier.ipynb #8f079561
+class _Predictions(Model):
     net: Any
-    temperatures: Temperatures
+
+    def build(self, **system: Any) -> None:
+        self.remember(system)
+        net: nn.Module
+        if "members" in system:
+            net = Committee(*(system[name] for name in ("n", "shape", "members", "units")), self.n_conditions)
+        elif "terms" in system:
+            net = _Score(system["terms"], system["summed"], self.n_conditions)
+        else:
+            net = _Convolutional(system["shape"], self.n_conditions)
+        self.net = net.requires_grad_(False)
+
+    def probabilities(self, samples: Any) -> Any:
+        "With axes (configuration, class), in the order of `classes` or of the temperatures. A list of T gives a list."
+        self.check_fitted()
+        if isinstance(samples, Samples) and np.ndim(samples.T):
+            return [self.probabilities(part) for part in samples.by_temperature()]
+        n, shape = self.system["n"], self.system["shape"]
+        width = max(n, len(self.system.get("terms", ())), getattr(self.net, "width", 0))
+        # Every network gives the logits of classes that are equally common.
+        prior = torch.tensor(np.log(self.system.get("shares", 1)), dtype=torch.float32, device=self.device)
+
+        def chances(rows: Tensor) -> Tensor:
+            return torch.softmax(self.net((rows > 0).float()) + prior, -1)
+
+        return self.per_row(chances, samples, n, shape, max(64, rows_at_once(2 * width, self.device))).numpy()
+
+    def predict(self, samples: Any) -> Any:
+        "The likeliest label, or else temperature, of each configuration, arranged as for `probabilities`."
+        chances, names = self.probabilities(samples), np.asarray(self.system.get("classes", self.system["T"]))
+        return [names[each.argmax(-1)] for each in chances] if isinstance(chances, list) else names[chances.argmax(-1)]
+
+    def confusion(self, samples: Samples) -> Confusion:
+        "The accuracy, and the share of each answer, for samples whose labels or temperatures are known."
+        self.check_fitted()
+        samples = as_samples(samples).resampled()
+        if self.classes is not None:
+            if samples.labels is None:
+                raise ValueError("These samples have no labels to compare with. Give them labels=, or use predict.")
+            samples = pooled(samples)
+            return Confusion.of_labels(samples, self.probabilities(samples).argmax(-1), self.classes)
+        if samples.T is None:
+            raise ValueError("These samples have no temperature to compare with. Pass T= to Samples, or use predict.")
+        labels = [self.probabilities(part).argmax(-1) for part in samples.by_temperature()]
+        return Confusion.of(samples, labels, self.learned_temperatures(None, None))
+
+# %% ../../nbs/5_classifier/58b_classifier.ipynb #51aa7f7e
+@storable
+class Classifier(_Predictions):
+    "Tells which of the classes, or else of the temperatures, that it learned a configuration belongs to."
 
     def __init__(self, net: str = "score") -> None:  # or the paper's "convolutional"
         check_choice("net", net, ("score", "convolutional"))
         super().__init__(net=net)
 
-    def build(self, **system: Any) -> None:
-        self.system, self.temperatures, count = system, Temperatures.read(system["T"], None), len(system["T"])
-        terms = system.get("terms")
-        net = _Convolutional(system["shape"], count) if terms is None else _Score(terms, system["summed"], count)
-        self.net = net.requires_grad_(False)
-
     def fit(
         self,
-        samples: Samples,  # at two or more temperatures, which count equally whatever their numbers of rows
-        steps: int | None = None,  # by default 1,500, with rows held back to pick the best; 5,000 for "convolutional"
-        # rows per step from each temperature; by default a share of 768, or of 128 for "convolutional"
+        # with labels, whose classes are taken to be as common as they are here; or else at two or more temperatures,
+        # which count equally whatever their numbers of rows
+        samples: Samples,
+        # by default 600 to 5,000 for labels, by the rows; 1,500 for temperatures, with rows held back to pick the best;
+        # 5,000 for "convolutional"
+        steps: int | None = None,
+        # rows per step: for labels by default 128 in all; otherwise from each class, and by default a share of 768, or
+        # of 128 for "convolutional"
         batch_size: int | None = None,
         *,
-        rate: float | None = None,  # the learning rate; by default 0.01, or 1e-4 for "convolutional"
+        rate: float | None = None,  # the learning rate; by default 0.02 for labels, 0.01, or 1e-4 for "convolutional"
         seed: Seed = None,
         device: Device = None,
         checkpoint: FilePath | None = None,  # a file to save to as training goes, and to resume from
@@ -223,37 +244,25 @@ class Classifier(Model):
     ) -> Self:
         "Minimise the cross entropy of the labels."
         samples, published = as_samples(samples).resampled(), self.arguments["net"] == "convolutional"
-        if samples.temperatures is None or len(samples.temperatures.distinct()) < 2:
-            raise ValueError(f"Got {samples}; expected two or more temperatures, as in Samples([cold, hot], T=[1, 3]).")
+        classes, temperatures = samples.classes, samples.temperatures
+        if (len(temperatures.distinct() if temperatures else ()) if classes is None else len(classes)) < 2:
+            raise ValueError(
+                f"Got {samples}; expected two or more classes, as in Samples(spins, labels=), or two or more "
+                "temperatures, as in Samples([cold, hot], T=[1, 3])."
+            )
         if published and len(samples.shape or ()) != 2:
             raise ValueError(f"This network needs a lattice of two dimensions, and got {samples}. Use Classifier().")
+        samples = samples if classes is None else pooled(samples)
         monitor = [] if held_out is None else [lambda _: {"held_out_accuracy": self.confusion(held_out).accuracy.value}]
-        learner = _Fit(self, samples, given_options(steps=steps, batch_size=batch_size, rate=rate), pick_device(device))
+        given = given_options(steps=steps, batch_size=batch_size, rate=rate)
+        learner = (_Fit if published or classes is None else CommitteeFit)(self, samples, given, pick_device(device))
         watch = watcher(monitor, None, self, samples.n_spins, samples.temperatures)
         train(self, learner, learner.settings, seed, checkpoint, samples.content(), watch)
         return self
 
-    def probabilities(self, samples: Any) -> Any:
-        "With axes (configuration, learned temperature). Samples at a list of temperatures give a list."
-        self.check_fitted()
-        if isinstance(samples, Samples) and np.ndim(samples.T):
-            return [self.probabilities(part) for part in samples.by_temperature()]
-        n, shape = self.system["n"], self.system["shape"]
-        batch = max(64, rows_at_once(2 * max(n, len(self.system.get("terms", ()))), self.device))
-        return self.per_row(lambda rows: self.net((rows > 0).float()).softmax(-1), samples, n, shape, batch).numpy()
-
-    def predict(self, samples: Any) -> Any:
-        "The likeliest temperature of each configuration, arranged as for `probabilities`."
-        chances, T = self.probabilities(samples), self.temperatures.T
-        return [T[each.argmax(-1)] for each in chances] if isinstance(chances, list) else T[chances.argmax(-1)]
-
-    def confusion(self, samples: Samples) -> Confusion:
-        "The accuracy, and the share of each class, for samples at temperatures that the classifier learned."
-        if (samples := as_samples(samples).resampled()).T is None:
-            raise ValueError("These samples have no temperature to compare with. Pass T= to Samples, or use predict.")
-        labels = [self.probabilities(part).argmax(-1) for part in samples.by_temperature()]
-        return Confusion.of(samples, labels, self.temperatures)
-
     def __repr__(self) -> str:
-        state = self.system and f"{self.system['n']} spins, T = {np.round(self.system['T'], 4).tolist()}"
-        return f"Classifier(net={self.arguments['net']!r}, {state or 'untrained'})"
+        state = "untrained"
+        if self.system:
+            told = f"T = {np.round(self.system['T'], 4).tolist()}" if self.classes is None else listed(self.classes)
+            state = f"{self.system['n']} spins, {'' if self.classes is None else 'classes '}{told}"
+        return f"Classifier(net={self.arguments['net']!r}, {state})"

@@ -36,7 +36,8 @@ class Batches:
     def draw(self, rows: int, generator: torch.Generator) -> torch.Tensor:
         "1 for up and 0 for down, with axes (temperature, row, site)."
         draws = torch.randint(2**62, (len(self.counts), rows), generator=generator, device=self.packed.device)
-        packed = self.packed.index_select(0, (self.firsts + draws % self.counts).flatten())
+        self.drawn = (self.firsts + draws % self.counts).flatten()  # for a loss that needs more about each row
+        packed = self.packed.index_select(0, self.drawn)
         up = self.bits_of_byte.index_select(0, packed.flatten().int())
         return up.view(*draws.shape, -1)[..., : self.n].contiguous()
 
@@ -71,13 +72,13 @@ class Descent(Learner):
     def losses(self, up: torch.Tensor) -> dict[str, torch.Tensor]:
         "The `loss` of a batch, and any other figures for the history."
 
-    @abstractmethod
     def fallback(self) -> dict[str, torch.Tensor]:
         "The weights of a model that has learned next to nothing. Those that are not named are zero."
+        return {}
 
-    @abstractmethod
     def log_probs(self, parts: list[Samples]) -> list[Array]:
-        "A score in nats for each row of each temperature."
+        "A score in nats for each row of each part. A learner that has a `validation` must give it."
+        raise NotImplementedError
 
     def begin(self, seed: int) -> None:
         self.generator = torch_generator(seed, self.device)

@@ -99,12 +99,20 @@ class _Temperatures(torch.nn.Module, ABC):
         return next(iter(asked))
 
 # %% ../../nbs/4_learning/30a_models.ipynb #b2c9f6b2
+_MOST_CLASSES = 1000
+
+
 def conditions_of(samples: Samples) -> Tree:
     "What a model's `system` says about the parts of `samples.by_class()`."
-    if samples.labels is None:
+    if (classes := samples.classes) is None:
         return {"T": samples.T}
+    if (count := len(classes)) > min(_MOST_CLASSES, max(20, len(samples) / 2)):
+        raise ValueError(
+            f"The {len(samples):,} samples have {count:,} different labels; expected at most {_MOST_CLASSES:,} "
+            "classes, with several rows in most. If the labels are measurements, bin them with numpy.digitize."
+        )
     parts = samples.by_class()
-    return {"T": parts[0].T, "classes": samples.classes, "shares": np.array([len(x) / len(samples) for x in parts])}
+    return {"T": parts[0].T, "classes": classes, "shares": np.array([len(x) / len(samples) for x in parts])}
 
 
 class _Classes(_Temperatures):
