@@ -18,6 +18,7 @@ from scipy import sparse
 from ..core.runtime import Array, as_array, check_count
 from ..core.storage import FilePath, Tree, read_path
 from .array_files import TEMPERATURE_NAME, binary_arrays, is_matlab
+from .label_columns import LabelColumn
 from .text_files import Line, Table, TextFile, read_table
 from ..physics.energies import check_energy
 from ..physics.hamiltonian import Hamiltonian
@@ -31,7 +32,7 @@ _IN_NAME = re.compile(
 )
 _COUNT_NAME = re.compile(r"counts?|(num_)?occurrences|frequency", re.IGNORECASE)
 _UNUSED_NAME = re.compile(r"energy|chain_break_fraction", re.IGNORECASE)
-_COUNTS = "(counts)"  # the name of the array that a column of counts becomes
+_COUNTS, _LABELS = "(counts)", "(labels)"  # the names of the arrays that such columns become
 
 
 def _is_time(name: str, values: Any) -> bool:
@@ -98,9 +99,14 @@ def _in_named_order(spins: Array, names: list[str]) -> Array:
     return spins if numbers == sorted(numbers) else spins[:, np.argsort(numbers, kind="stable")]
 
 
-def _text_arrays(path: Path, label: str | None, counts: int | str | None, sized: bool) -> Tree:
+def _text_arrays(
+    path: Path, label: str | None, counts: int | str | None, labels: int | str | None, sized: bool
+) -> Tree:
     file = TextFile(path)
-    values, names, numbers, counted = table = read_table(file, file.lines())
+    classes = None if labels is None else LabelColumn(file, labels)
+    values, names, numbers, counted = table = read_table(file, file.lines(classes and classes.content()))
+    if classes and counts is not None and not isinstance(counts, str):
+        counts = classes.index_without(_column(counts, [], values.shape[1] + 1))
     others = _other_columns(file, table, label, counts)
     dropped = sorted({*others, *[0] * counted, *(k for k, name in enumerate(names) if _UNUSED_NAME.fullmatch(name))})
     spins = np.delete(values, dropped, 1) if dropped else values
@@ -108,7 +114,9 @@ def _text_arrays(path: Path, label: str | None, counts: int | str | None, sized:
     spins = _in_named_order(spins, names)
     kinds = Counter(re.sub(r"\d+", "", name) for name in names)
     if len(odd := [kind for kind, count in kinds.items() if count == 1]) in (1, 2) and max(kinds.values()) > 3:
-        raise ValueError(f"{path.name} has the column {odd[0]!r} beside its spins. Drop it, or give T= or counts=.")
+        raise ValueError(
+            f"{path.name} has the column {odd[0]!r} beside its spins. Drop it, or give T=, counts= or labels=."
+        )
     noted = {found[0] for line in file.comments if (found := _IN_NAME.search(line.text))}
     if len(noted) > 1 and set(others.values()) <= {_COUNTS}:
         raise ValueError(
@@ -122,7 +130,8 @@ def _text_arrays(path: Path, label: str | None, counts: int | str | None, sized:
             raise file.error(
                 Line(int(numbers[row]), ""),
                 f"{spins[row, column]:g} is no spin; expected ±1, 0/1 or 0/255. Name a column of temperatures with "
-                "T='first column', 'last column' or its heading, and one of counts with counts=. Remove any others.",
+                "T='first column', 'last column' or its heading, one of counts with counts=, and one of classes with "
+                "labels=. Remove any others.",
             )
     if spins.size and spins.min() < 0 and not spins.all():
         rarer = min((spins == 0, spins < 0), key=np.count_nonzero)
@@ -134,7 +143,8 @@ def _text_arrays(path: Path, label: str | None, counts: int | str | None, sized:
             f"{path.name} has blocks of {width} lines of {width} spins, so a line or a block could be one "
             f"configuration. Pass shape=({width}, {width}) for blocks, or n_spins={width} for lines."
         )
-    return {"": spins.astype(np.int8, copy=False)} | {name: values[:, k] for k, name in others.items()}
+    arrays = {"": spins.astype(np.int8, copy=False)} | {name: values[:, k] for k, name in others.items()}
+    return arrays | ({_LABELS: classes.labels(numbers)} if classes else {})
 
 # %% ../../nbs/6_files/65_sample_files.ipynb #fcca1880
 def _unpacked(packed: Array, n: int | None) -> Array:
@@ -267,34 +277,56 @@ def _labelled(arrays: Tree, sets: Tree, T: Any, beta: Any, n: int | None) -> tup
     return list(zip(given.T.tolist(), map(sets.__getitem__, order), strict=True)), None
 
 # %% ../../nbs/6_files/65_sample_files.ipynb #e0d0fe46
-def _count_sets(arrays: Tree, sets: Tree, name: str) -> Tree:
-    "The counts of each set of spins, spread to its shape so that the two divide alike among temperatures."
-    keys = [key for key in arrays if name.lower() in (key.lower(), key.lower().rpartition("/")[2])]
-    spread = {}
+def _named(arrays: Tree, name: str) -> list[str]:
+    return [key for key in arrays if name.lower() in (key.lower(), key.lower().rpartition("/")[2])]
+
+
+def _spread(arrays: Tree, sets: Tree, name: str, what: str) -> Tree:
+    "The counts or labels of each set of spins, spread to its shape so that the two divide alike among temperatures."
+    keys, spread = _named(arrays, name), {}
     for spins_name, spins in sets.items():
         if not (key := _nearest_label(spins_name, keys) or (keys[0] if len(keys) == len(sets) == 1 else "")):
-            raise ValueError(f"The file has the arrays {list(arrays)}; expected the counts of each set in {name!r}.")
-        counts = np.atleast_1d(np.squeeze(as_array(key, arrays[key]))).astype(float)
-        if counts.ndim >= spins.ndim or counts.shape != spins.shape[: counts.ndim] or _faulty_counts(counts).any():
+            raise ValueError(f"The file has the arrays {list(arrays)}; expected the {what} of each set in {name!r}.")
+        values = np.atleast_1d(np.squeeze(arrays[key]))
+        fits = values.ndim < spins.ndim and values.shape == spins.shape[: values.ndim]
+        if what == "counts":
+            counts = as_array(key, values).astype(float)
+            if not fits or _faulty_counts(counts).any():
+                raise ValueError(
+                    f"The counts have shape {counts.shape} and run from {counts.min():g} to {counts.max():g}, for "
+                    f"spins of shape {spins.shape}; expected one of 0, 1, 2, … for each configuration. Check counts=."
+                )
+            values = counts.astype(int)
+        elif not fits:
             raise ValueError(
-                f"The counts have shape {counts.shape} and run from {counts.min():g} to {counts.max():g}, for spins of "
-                f"shape {spins.shape}; expected one of 0, 1, 2, … for each configuration. Check counts=."
+                f"The labels have shape {values.shape}, for spins of shape {spins.shape}; expected one for each "
+                "configuration. Check labels=."
             )
-        counts = counts.astype(int).reshape(counts.shape + (1,) * (spins.ndim - counts.ndim))
-        spread[spins_name] = np.broadcast_to(counts, spins.shape)
+        values = values.reshape(values.shape + (1,) * (spins.ndim - values.ndim))
+        spread[spins_name] = np.broadcast_to(values, spins.shape)
     return spread
 
 
-def _repeated(spins: Array, spread_counts: Array) -> Array:
-    counts = spread_counts.reshape(len(spins), -1)[:, 0]
+def _repeated_rows(counts: Array) -> Array:
     if not counts.any():
         raise ValueError("Every count is 0; expected at least one sample at each temperature. Check counts=.")
-    return np.take(spins, np.random.default_rng(0).permutation(np.repeat(np.arange(len(spins)), counts)), 0)
+    return np.random.default_rng(0).permutation(np.repeat(np.arange(len(counts)), counts))
+
+
+def _cut_columns(arrays: Tree, sets: Tree, columns: dict[str, int]) -> None:
+    "Move these columns of each set of spins into arrays of their own."
+    for name, table in sets.items():
+        if table.ndim != 2:
+            raise ValueError(f"A column was asked for, but the array has shape {table.shape}; expected a table.")
+        indexes = {new: _column(column, [], table.shape[1]) for new, column in columns.items()}
+        arrays |= {f"{name}/{new}".lstrip("/"): table[:, k] for new, k in indexes.items()}
+        sets[name] = np.delete(table, list(indexes.values()), 1)
 
 # %% ../../nbs/6_files/65_sample_files.ipynb #f68baeb3
-def _spin_arrays(path: Path, arrays: Tree, key: str | None, counts: int | str | None) -> Tree:
+def _spin_arrays(path: Path, arrays: Tree, key: str | None, counts: int | str | None, labels: Any) -> Tree:
     "Those of the file's arrays that hold spins."
-    others = {name: each for name, each in arrays.items() if str(counts).lower() != name.lower().rpartition("/")[2]}
+    columns = _named(arrays, str(counts)) + _named(arrays, str(labels))
+    others = {name: each for name, each in arrays.items() if name not in columns}
     spin_names = [name for name, x in others.items() if (x.ndim > 1 and math.prod(x.shape[1:]) > 1) or not name]
     spin_names = spin_names or [name for name, each in others.items() if each.ndim and each.dtype.itemsize == 1]
     if key is not None:
@@ -337,36 +369,36 @@ def read_samples(
     n_spins: int | None = None,  # by default from `ham`, `shape` or the file's rows
     # the index or name of a column that says how often each row occurred; by default each row counts once
     counts: int | str | None = None,
+    labels: int | str | None = None,  # the index or name of a column of classes; by default there are none
 ) -> Samples:
     "The samples in a .npy, .npz, HDF5, MATLAB or text file."
     path, (n, lattice) = read_path(path), _read_size(ham, shape, n_spins)
     if T is not None and beta is not None:
         raise ValueError("Both T and beta were given; expected one of them.")
-    if isinstance(counts, bool) or not isinstance(counts, int | np.integer | str | None):
-        raise TypeError(f"counts is a {type(counts).__name__}; expected the index or the name of a column.")
+    columns: Tree = {what: x for what, x in {"counts": counts, "labels": labels}.items() if x is not None}
+    for what, column in columns.items():
+        if isinstance(column, bool) or not isinstance(column, int | np.integer | str):
+            raise TypeError(f"{what} is a {type(column).__name__}; expected the index or the name of a column.")
     label = next((each for each in (T, beta) if isinstance(each, str)), None)
     if (arrays := binary_arrays(path)) is None:
-        arrays, counts = _text_arrays(path, label, counts, n is not None), None if counts is None else _COUNTS
-    sets = _spin_arrays(path, arrays, key, counts)
-    if counts is not None and not isinstance(counts, str):
-        for name, table in sets.items():
-            if table.ndim != 2:
-                raise ValueError(f"counts is a column, but the array has shape {table.shape}; expected a table.")
-            column = _column(counts, [], table.shape[1])
-            sets[name], arrays[f"{name}/{_COUNTS}".lstrip("/")] = np.delete(table, column, 1), table[:, column]
-        counts = _COUNTS
+        arrays, columns = _text_arrays(path, label, counts, labels, n is not None), {x: f"({x})" for x in columns}
+    sets = _spin_arrays(path, arrays, key, columns.get("counts"), columns.get("labels"))
+    if by_place := {what: column for what, column in columns.items() if not isinstance(column, str)}:
+        _cut_columns(arrays, sets, {f"({what})": column for what, column in by_place.items()})
+        columns |= {what: f"({what})" for what in by_place}
     if is_matlab(path):
         sets = {name: _samples_first(array, n, lattice) for name, array in sets.items()}
     sets = {name: _configurations(array, n, lattice) for name, array in sets.items()}
     pairs, picked = _labelled(arrays, sets, T, beta, n)
-    spins = _by_temperature(pairs)
-    about: Tree = {"ham": ham, "shape": shape, "n_spins": n}
-    if counts is not None:
-        spread = _by_temperature(_labelled(arrays, _count_sets(arrays, sets, counts), T, beta, n)[0])
-        spins = {at: _repeated(rows, spread[at]) for at, rows in spins.items()}
-        about["n_spins"] = n or next(iter(spins.values()))[0].size
-    chains = {at: None if counts is None else np.arange(len(rows)) for at, rows in spins.items()}
-    parts = [Samples(rows, T=at, chain=chains[at], **about) for at, rows in spins.items()]
+    runs: dict[Any, Tree] = {at: {"spins": rows} for at, rows in _by_temperature(pairs).items()}
+    for what, name in columns.items():
+        pairs = _labelled(arrays, _spread(arrays, sets, name, what), T, beta, n)[0]
+        for at, values in _by_temperature([(at, x[:, *[0] * (x.ndim - 1)]) for at, x in pairs]).items():
+            runs[at][what] = values
+    for run in runs.values() if counts is not None else ():
+        rows, n = _repeated_rows(run.pop("counts")), n or run["spins"][0].size
+        run |= {name: each[rows] for name, each in run.items()} | {"chain": np.arange(len(rows))}
+    parts = [Samples(ham=ham, T=at, shape=shape, n_spins=n, **run) for at, run in runs.items()]
     samples = Samples.joined(parts) if parts[1:] else parts[0]
     if picked is None:
         return samples
