@@ -5,6 +5,7 @@ import pytest
 from helpers import assert_agrees
 
 import ising_nb as isg
+from ising_nb.errors import mean_of
 
 
 @pytest.mark.parametrize(
@@ -70,3 +71,45 @@ def test_noise_is_not_learned(shape):
         log_p = np.log(np.where(states > 0, chance, 1 - chance)).sum(1)
         divergence = np.exp(log_p) @ (log_p - cvae.log_prob_bound(states, T, seed=0).numpy())
         assert abs(divergence) < 3 * 9 / (2 * 112)  # nine means, from the 112 rows that are not held back
+
+
+def test_labels_of_very_unequal_counts(tmp_path):
+    rng, names, counts = np.random.default_rng(0), np.array(["a", "b", "c", "d"]), np.array([1500, 300, 6, 1])
+    chances, index = rng.uniform(0.1, 0.9, (4, 8)), rng.permutation(np.repeat(range(4), counts))
+    data = isg.Samples(rng.random((len(index), 8)) < chances[index], labels=names[index])
+    isg.save(isg.CVAE().fit(data, seed=0), tmp_path / "cvae.h5")
+    cvae, states = isg.load(tmp_path / "cvae.h5"), isg.all_states(8)
+    for name, chance, count in zip(names, chances, counts, strict=True):
+        log_p = np.log(np.where(states > 0, chance, 1 - chance)).sum(1)
+        divergence = np.exp(log_p) @ (log_p - np.asarray(cvae.log_prob_bound(states, label=name, seed=0)))
+        print(name, divergence)
+        assert divergence < 0.05 + 4 * 8 / (2 * count)  # eight means cost 8/2R nats
+    assert np.exp(np.asarray(cvae.log_prob_bound(states, seed=0))).sum() == pytest.approx(1, abs=0.02)
+    drawn = cvae.sample(5000, seed=0)
+    assert_agrees(mean_of(1.0 * (drawn.labels == "b"), drawn.chain), 300 / counts.sum())
+    assert cvae.decode(cvae.encode(data)[:3], label="c").labels.tolist() == ["c"] * 3
+    for figure in (cvae.plot_samples(data, seed=0), cvae.plot_latent(data), data.plot()):
+        figure.canvas.draw()
+    for call, problem in [(lambda: cvae.sample(label="e"), "one of 'a'"), (lambda: cvae.encode(states), "label=")]:
+        with pytest.raises(ValueError, match=problem):
+            call()
+
+
+@pytest.mark.parametrize("ham", [isg.square(4), isg.sk(10, seed=0, h=0.2)], ids=["lattice", "glass"])
+def test_temperatures_in_between_come_from_the_spins_alone(ham, tmp_path):
+    runs, T = isg.exact_samples(ham, [4, 1.2], 20_000, seed=0), [1.5, 2.2, 3]
+    data = isg.Samples(runs.spins, T=runs.T, shape=ham.shape)
+    isg.save(isg.CVAE().fit(data, steps=500, between=True, seed=0), tmp_path / "cvae.h5")
+    drawn = isg.load(tmp_path / "cvae.h5").sample(20_000, T, seed=0)
+    energy, truth = isg.measure(isg.Samples(drawn.spins, ham, T)).energy, isg.exact(ham, T).energy.value
+    print(energy, truth)
+    assert (abs(energy.value - truth) < 0.02 * abs(truth) + 4 * energy.error).all()
+
+
+@pytest.mark.parametrize("net", ["local", "dense"])
+def test_a_model_with_no_knots_says_so(net):
+    cvae = isg.CVAE(net).fit(isg.exact_samples(isg.chain(5), [1, 3], 200, seed=0), steps=5, seed=0)
+    with pytest.warns(isg.ReliabilityWarning, match="between=True"):
+        assert cvae.sample(3, T=2, seed=0).T == 2
+    with pytest.raises(ValueError, match="from 1 to 3"):
+        cvae.sample(3, T=4)

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from ..core.devices import MOST_SPINS_PAIRED
 from ..core.runtime import Array
 from ..core.storage import Tree
-from .networks import Autoencoder, noise_like, normal_log_prob
+from .networks import Autoencoder, for_labels, noise_like, normal_log_prob
 from ..learning.symmetries import enough_of, flip_symmetric, translation_symmetric
 from ..learning.wiring import Wiring, coarse_to_fine, draw_in_stages, staged
 from ..physics.samples import Samples
@@ -97,10 +97,19 @@ class _Weights(Autoencoder):
         amplitudes = (2 * up - 1) @ self.reader / self.n
         self.gain.copy_(-amplitudes.square().mean(1, keepdim=True).add(1e-4).log() / 2)
         self.first.normal_(0, 0.3, generator=generator)
-        self.second.normal_(0, 0.1, generator=generator)
-        self.inner.normal_(0, self.latent**-0.5, generator=generator)
+        # All temperatures start alike, so that a mix of their weights means something.
+        self.second.copy_(0.1 * noise_like(self.second[..., :1], generator))
+        self.inner.copy_(self.latent**-0.5 * noise_like(self.inner[:1], generator))
         self.spread.fill_(-1)
         self.prior_means[..., 0] = self.prior_means.new_tensor([1, -1])
+
+    def copy_mixed(self, other: nn.Module, mixes: Tensor) -> None:
+        "Take another network's weights, with each temperature here a mix of those there."
+        for name, weights in other.named_parameters():
+            if name not in ("first", "field", "reader"):
+                axis = 2 * (name == "second")
+                weights = for_labels(weights.movedim(axis, 0), mixes).movedim(0, axis)
+            self.get_parameter(name).copy_(weights)
 
     def independent(self, mean_spins: Tensor) -> dict[str, Tensor]:
         "With all other weights zero, these give independent spins with the means on axes (temperature, site)."
@@ -112,14 +121,18 @@ class _Weights(Autoencoder):
 # %% ../../nbs/5_cvae/56b_local_vae.ipynb #dfeb2eb5
 class LocalVAE(_Weights):
     def encode(self, up: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        amplitudes = (2 * up - 1) @ self.reader / self.n * self.gain[labels].exp()
-        units = (nn.functional.pad(amplitudes, (0, 1), value=float(not self.flip)) @ self.inner[labels]).tanh()
-        odd, even = self.outer[labels].chunk(2, -1)
-        return amplitudes + units @ odd, self.spread[labels] + units**2 @ even
+        amplitudes = (2 * up - 1) @ self.reader / self.n * for_labels(self.gain, labels).exp()
+        units = (
+            nn.functional.pad(amplitudes, (0, 1), value=float(not self.flip)) @ for_labels(self.inner, labels)
+        ).tanh()
+        odd, even = for_labels(self.outer, labels).chunk(2, -1)
+        return amplitudes + units @ odd, for_labels(self.spread, labels) + units**2 @ even
 
     def _prior(self, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         "ln weight, μ and ln σ, with axes (temperature, component, …)."
-        logits, means, spreads = self.prior_logits[labels], self.prior_means[labels], self.prior_spreads[labels]
+        logits, means, spreads = (
+            for_labels(x, labels) for x in (self.prior_logits, self.prior_means, self.prior_spreads)
+        )
         if self.flip:
             logits, means, spreads = 0 * logits, (means - means.flip(1)) / 2, (spreads + spreads.flip(1)) / 2
         return logits.log_softmax(1), means, spreads
@@ -148,7 +161,8 @@ class LocalVAE(_Weights):
         first, field = self.first[groups], rows[self.n + 2 :][stage, None]
         units = torch.addcmul(first[..., 1:] @ spins[:, 1:], first[..., :1], field)  # only the field needs a gradient
         units = torch.unflatten(torch.cat([units[:, :_CURVED].tanh(), units[:, _CURVED:]], 1), 2, (len(labels), -1))
-        return (units * self.second[groups][..., labels, None]).sum(1).flatten(1)
+        mixing = for_labels(self.second[groups].movedim(2, 0), labels).movedim(0, 2)
+        return (units * mixing[..., None]).sum(1).flatten(1)
 
     def decode(self, z: Tensor, labels: Tensor, up: Tensor) -> Tensor:
         rows, step = self._rows(2 * up.flatten(0, 1).T[self.order] - 1, z), self.n if z.is_cuda else 128

@@ -6,6 +6,7 @@
 __all__ = ['Elbo', 'CVAE']
 
 # %% ../../nbs/5_cvae/57_cvae.ipynb #7754279f
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
@@ -14,38 +15,49 @@ import torch
 from torch import Tensor
 
 from ..core.devices import Device, pick_device, rows_at_once
-from ..core.runtime import Array, Seed, check_choice, check_count, check_rate, numpy_generator, torch_generator
+from ising_nb.core.runtime import (
+    Array,
+    ReliabilityWarning,
+    Seed,
+    check_choice,
+    check_count,
+    check_rate,
+    numpy_generator,
+    torch_generator,
+)
 from ..core.storage import FilePath, Tree, storable
+from .between_temperatures import knot_samples, mixes
 from .local_vae import LocalVAE, design
 from .networks import Autoencoder, ConvolutionalVAE, DenseVAE, noise_like
 from ..errors import mean_of
 from ..estimate import Estimate
 from ..learning.gradient_descent import Descent
 from ..learning.layers import half_precision
-from ..learning.models import Model
-from ..learning.sample_checks import warn_if_unlike
+from ..learning.models import Model, conditions_of
+from ..learning.sample_checks import plot_beside, warn_if_unlike
 from ..learning.training import given_options, train
 from ..learning.training_monitors import watcher
 from ..learning.validation import Validation, smoothed_mean_spin
 from ..physics.samples import Samples, as_samples
-from ..style import Figure, colour, panels, temperature_label
-from ..thermo import Temperatures
+from ..style import Figure, colour, panels
+from ..thermo import Temperatures, same_temperature
 
 # %% ../../nbs/5_cvae/57_cvae.ipynb #b639da46
-_SPINS_PER_STEP, _FEW_ROWS, _ENOUGH_ROWS, _REVIEWED = 2**16, 1000, 10_000, 2048
+_SPINS_PER_STEP, _FEW_ROWS, _ENOUGH_ROWS, _REVIEWED, _FEWEST_REVIEWED = 2**16, 1000, 10_000, 2048, 30
 
 
 class _Fit(Descent):
     model: "CVAE"
+    phasing_in = 0.0  # the weight of the KL term at the start
 
     def __init__(self, model: "CVAE", samples: Samples, given: Tree, device: torch.device) -> None:
-        self.local, self.parts = model.arguments["net"] == "local", samples.by_temperature()
-        self.system = {"n": samples.n_spins, "shape": samples.shape, "ham": samples.ham, "T": samples.T}
+        self.local, self.parts = model.arguments["net"] == "local", samples.by_class()
+        self.system = {"n": samples.n_spins, "shape": samples.shape, "ham": samples.ham, **conditions_of(samples)}
         defaults = {"steps": 5000, "batch_size": max(1, 128 // len(self.parts)), "rate": 1e-4, "decay": False}
         validation = Validation(self.parts) if self.local and "steps" not in given else None
         self.noise = 0.0
         if self.local:
-            self.system |= design(validation.training if validation else self.parts)
+            self.system |= self.design(validation.training if validation else self.parts)
             count = len(samples) * (samples.n_spins if self.system["translation"] else 1)
             share = min(1, max(_FEW_ROWS, count) / _ENOUGH_ROWS)
             self.noise = max(0, 1 / count - 1 / _FEW_ROWS) / 2 if validation else 0
@@ -56,11 +68,16 @@ class _Fit(Descent):
         super().__init__(model, self.parts, defaults | given, validation, device)
         self.adam_options = {"betas": (0.9, 0.99)} if self.local else {}
         self.labels = torch.arange(len(self.parts), device=device)
+        shares = self.system.get("shares", np.full(len(self.parts), 1 / len(self.parts)))
+        self.shares = torch.tensor(shares, dtype=torch.float32, device=device)
         self.all_default = self.local and not given
         if self.system.get("translation") and samples.shape:
             self.where = torch.tensor(np.indices(samples.shape).reshape(len(samples.shape), -1), device=device)
             self.sides = self.where.new_tensor(samples.shape)[:, None]
             self.strides = samples.n_spins // self.sides.cumprod(0)
+
+    def design(self, parts: list[Samples]) -> Tree:
+        return design(parts)
 
     def restart(self) -> None:
         self.model.build(**self.system)
@@ -76,8 +93,10 @@ class _Fit(Descent):
             flipped = torch.rand(up.shape, generator=self.generator, device=self.device) < self.noise
             up = torch.where(flipped, 1 - up, up)
         with torch.autocast(self.device.type, enabled=False) if self.local else half_precision(self.device):
-            reconstruction, kl = (each.mean() for each in self.model.net.terms(up, self.labels, self.generator))
-        weight = (5 * self.progress).clamp(max=1) if self.local else 1
+            reconstruction, kl = (
+                (x.mean(1) * self.shares).sum() for x in self.model.net.terms(up, self.labels, self.generator)
+            )
+        weight = (self.phasing_in + 5 * self.progress).clamp(max=1) if self.local else 1
         weight = weight * self.settings.get("kl_weight", 1)
         return {"loss": weight * kl - reconstruction, "reconstruction": reconstruction, "kl": kl}
 
@@ -92,8 +111,32 @@ class _Fit(Descent):
 
     def review(self) -> None:
         for part in self.parts if self.all_default else ():
-            generated = self.model.sample(_REVIEWED, part.T, seed=self.model.settings["seed"])
+            label = None if part.labels is None else part.labels[0]
+            if label is not None and len(part) < max(_FEWEST_REVIEWED, sum(map(len, self.parts)) / 100):
+                continue
+            generated = self.model.sample(_REVIEWED, part.T, label=label, seed=self.model.settings["seed"])
             warn_if_unlike(part.thinned(_REVIEWED), generated.spins, "CVAE", "Try more samples, or more steps=.")
+
+# %% ../../nbs/5_cvae/57_cvae.ipynb #6fde90a8
+class _KnotFit(_Fit):
+    "Goes on from a trained model, with more temperatures."
+
+    phasing_in = 1.0
+
+    def __init__(self, trained: "CVAE", knots: Samples) -> None:
+        self.trained, settings, count = trained, trained.settings, len(knots.T)
+        rows = max(8, settings["batch_size"] * trained.n_conditions // count)
+        given = {"steps": settings["steps"] // 2 + 1, "batch_size": rows, "rate": min(0.04, 2 * settings["rate"])}
+        given["kl_weight"] = settings.get("kl_weight", 1)
+        super().__init__(CVAE(**trained.arguments), knots, given, trained.device)
+
+    def design(self, parts: list[Samples]) -> Tree:
+        return {name: self.trained.system[name] for name in ("flip", "translation", "order", "inputs", "groups")}
+
+    def restart(self) -> None:
+        self.model.build(**self.system)
+        shares = mixes(1 / self.trained.system["T"], 1 / self.system["T"])
+        self.model.to(self.device).net.copy_mixed(self.trained.net, self.shares.new_tensor(shares))
 
 # %% ../../nbs/5_cvae/57_cvae.ipynb #91ff1756
 class Elbo(NamedTuple):
@@ -104,13 +147,19 @@ class Elbo(NamedTuple):
     kl: Estimate
 
 # %% ../../nbs/5_cvae/57_cvae.ipynb #96a25113
-class _Decoding(Model):
+class _Networks(Model):
+    "Which network is meant, and with which label."
+
     net: Any
+    knot_net: Any  # for the temperatures between those of `net`, or `None`
 
     def build(self, **system: Any) -> None:
-        self.system, (kind, latent, regularised) = system, self.arguments.values()
-        self.temperatures = None if system["T"] is None else Temperatures.read(system["T"], None)
-        count = np.size(system["T"])
+        self.remember(system)
+        self.net = self._network(self.n_conditions)
+        self.knot_net = self._network(len(system["knots"])) if "knots" in system else None
+
+    def _network(self, count: int) -> Autoencoder:
+        system, (kind, latent, regularised) = self.system, self.arguments.values()
         net: Autoencoder
         if kind == "local":
             net = LocalVAE(latent, count, *(system[name] for name in ("flip", "order", "inputs", "groups")))
@@ -118,83 +167,143 @@ class _Decoding(Model):
             net = DenseVAE(system["n"], latent, count)
         else:
             net = ConvolutionalVAE(system["shape"], latent, count, regularised)
-        self.net = net.requires_grad_(False).eval()
+        return net.requires_grad_(False).eval()
 
-    def _labels(self, T: Any, beta: Any) -> Tensor:
-        return torch.tensor([self.label(T, beta)], device=self.device)
+    def learned_temperatures(self, T: Any, beta: Any) -> Temperatures:
+        if len(known := super().learned_temperatures(None, None)) == 1 or (T is None and beta is None):
+            return super().learned_temperatures(T, beta)
+        asked = Temperatures.read(T, beta)
+        if not same_temperature(asked.beta, asked.beta.clip(known.beta.min(), known.beta.max())).all():
+            raise ValueError(
+                f"T = {asked.T.tolist()} was asked for; expected a temperature from {known.T.min():g} to "
+                f"{known.T.max():g}, the range that this CVAE learned. Fit it to samples that span a wider one."
+            )
+        return asked
 
+    def temperature_index(self, at: Temperatures) -> Any:
+        "A temperature between those that were learned has no position, and stands for itself."
+        return super().temperature_index(at) if len(self.learned_temperatures(None, None).matches(at)) else at
+
+    def _conditioned(self, position: int | Temperatures) -> tuple[Any, Tensor]:
+        if not isinstance(position, Temperatures):
+            return self.net, torch.tensor([position], device=self.device)
+        if self.knot_net is None:
+            warnings.warn(
+                f"At T = {position.T:g} this CVAE only mixes the weights of the nearest temperatures, which can miss "
+                "the energy by 10% across a transition. Fit CVAE() with between=True. If you did, no energy of pairs "
+                "that could be simulated explains the samples: add some near this temperature.",
+                ReliabilityWarning,
+                stacklevel=5,
+            )
+        shares = mixes(1 / self.system.get("knots", self.system["T"]), position.beta[None])
+        return self.knot_net or self.net, torch.tensor(shares, dtype=torch.float32, device=self.device)
+
+# %% ../../nbs/5_cvae/57_cvae.ipynb #6b1f0304
+class _Decoding(_Networks):
     @property
     def _batch(self) -> int:
         return max(64, rows_at_once(4 * self.system["n"], self.device))
 
-    def _decoded(self, z: Tensor, labels: Tensor, seed: Seed) -> Tree:
+    def _decoded(self, net: Autoencoder, z: Tensor, labels: Tensor, seed: Seed) -> Tree:
         spins, generator = torch.empty(len(z), self.system["n"], dtype=torch.int8), torch_generator(seed, self.device)
         batch = self._batch * (8 if self.arguments["net"] != "convolutional" else 1)
         for rows, out in zip(torch.split(z, batch), torch.split(spins, batch), strict=True):
-            out.copy_(self.net.generate(rows[None], labels, generator)[0].mul_(2).sub_(1))
+            out.copy_(net.generate(rows[None], labels, generator)[0].mul_(2).sub_(1))
         return {"spins": spins.numpy(), "chain": np.arange(len(z))}
 
-    def decode(self, z: Any, T: Any = None, *, beta: Any = None, seed: Seed = None) -> Samples:
+    def decode(self, z: Any, T: Any = None, *, beta: Any = None, label: Any = None, seed: Seed = None) -> Samples:
         "A configuration for each row of latent variables."
-        labels, z = self._labels(T, beta), torch.as_tensor(z, dtype=torch.float32, device=self.device)
-        if z.ndim != 2 or z.shape[1] != self.net.latent or not len(z):
-            raise ValueError(f"z has shape {tuple(z.shape)}; expected (rows, {self.net.latent}).")
-        return self.samples_from([self._decoded(z, labels, seed)], self.temperatures and self.one_temperature(T, beta))
+        net, labels = self._conditioned(position := self.label(T, beta, label))
+        z = torch.as_tensor(z, dtype=torch.float32, device=self.device)
+        if z.ndim != 2 or z.shape[1] != net.latent or not len(z):
+            raise ValueError(f"z has shape {tuple(z.shape)}; expected (rows, {net.latent}).")
+        run = self._decoded(net, z, labels, seed)
+        run["labels"] = None if self.classes is None else self.classes[position, None].repeat(len(z))
+        return self.samples_from([run], self.temperatures and self.one_temperature(T, beta))
 
-    def sample(self, n: int = 10_000, T: Any = None, *, beta: Any = None, seed: Seed = None) -> Samples:
-        "`n` independent samples for each temperature asked for: by default, every one that was learned."
-        temperatures = self.temperatures_to_sample(T, beta)
-        n, rng, runs = check_count("n", n), numpy_generator(seed), []
-        for labels in (self._labels(at, None) for at in temperatures or [None]):
-            z = self.net.prior_draw(n, labels, torch_generator(rng, self.device))[0]
-            runs.append(self._decoded(z, labels, rng))
-        return self.samples_from(runs, temperatures)
+    def sample(
+        self,
+        n: int = 10_000,  # for each temperature or label asked for
+        T: Any = None,  # any from the coldest learned to the hottest; by default each one that was learned
+        *,
+        beta: Any = None,
+        label: Any = None,  # a class or a list; by default `n` samples in all, in the shares of the data
+        seed: Seed = None,
+    ) -> Samples:
+        "Independent samples."
+        rng = numpy_generator(seed)
+
+        def run(position: int, count: int) -> Tree:
+            net, labels = self._conditioned(position)
+            return self._decoded(net, net.prior_draw(count, labels, torch_generator(rng, self.device))[0], labels, rng)
+
+        return self.draw(run, n, T, beta, label, rng)
+
+    def plot_samples(self, data: Any, count: int = 8, *, seed: Seed = None) -> Figure:
+        "New samples beside rows of the data, in the data's own shape, with `count` for each class or temperature."
+        return plot_beside(self, data, count, seed)
 
 # %% ../../nbs/5_cvae/57_cvae.ipynb #89343863
 class _Encoding(_Decoding):
-    def _of_rows(self, function: Callable[..., Tensor], spins: Any, T: Any, beta: Any, draws: int = 1) -> Tensor:
-        "`function` of the rows and their label. `Samples` bring their own temperature."
-        self.check_fitted()
-        unsaid = isinstance(spins, Samples) and self.temperatures and T is None and beta is None
-        labels = self._labels(spins.only().T if unsaid else T, beta)
-        n, shape, batch = self.system["n"], self.system["shape"], max(1, self._batch // draws)
-        return self.per_row(lambda rows: function((rows > 0).float()[None], labels)[0], spins, n, shape, batch)
+    def _of_rows(self, function: Callable[..., Tensor], spins: Any, *asked: Any, draws: int = 1) -> Tensor:
+        "`function` of a network, rows and their label. `asked` is for `by_condition`."
 
-    def encode(self, spins: Any, T: Any = None, *, beta: Any = None) -> Tensor:
+        def given(rows: Any, position: int) -> Tensor:
+            (net, labels), n, batch = self._conditioned(position), self.system["n"], max(1, self._batch // draws)
+            return self.per_row(
+                lambda s: function(net, (s > 0).float()[None], labels)[0], rows, n, self.system["shape"], batch
+            )
+
+        return self.by_condition(given, spins, *asked)
+
+    def encode(self, spins: Any, T: Any = None, *, beta: Any = None, label: Any = None) -> Tensor:
         "The encoder's mean for each configuration, with axes (configuration, latent variable)."
-        return self._of_rows(lambda up, labels: self.net.encode(up, labels)[0], spins, T, beta)
+        return self._of_rows(lambda net, up, labels: net.encode(up, labels)[0], spins, T, beta, label)
 
-    def reconstruct(self, spins: Any, T: Any = None, *, beta: Any = None, seed: Seed = None) -> Tensor:
+    def reconstruct(
+        self, spins: Any, T: Any = None, *, beta: Any = None, label: Any = None, seed: Seed = None
+    ) -> Tensor:
         "Each spin's probability of being up, given a draw from the encoder and any spins that the decoder looks at."
         self.check_fitted()
         generator = torch_generator(seed, self.device)
 
-        def through(up: Tensor, labels: Tensor) -> Tensor:
-            mean, log_sigma = self.net.encode(up, labels)
-            return torch.sigmoid(self.net.decode(mean + log_sigma.exp() * noise_like(mean, generator), labels, up))
+        def through(net: Autoencoder, up: Tensor, labels: Tensor) -> Tensor:
+            mean, log_sigma = net.encode(up, labels)
+            return torch.sigmoid(net.decode(mean + log_sigma.exp() * noise_like(mean, generator), labels, up))
 
-        return self._of_rows(through, spins, T, beta)
+        return self._of_rows(through, spins, T, beta, label)
 
-    def elbo(self, samples: Any, T: Any = None, *, beta: Any = None, seed: Seed = None) -> Elbo:
-        "The evidence lower bound and its two terms, averaged over samples at one temperature."
+    def elbo(self, samples: Any, T: Any = None, *, beta: Any = None, label: Any = None, seed: Seed = None) -> Elbo:
+        "The evidence lower bound and its two terms, averaged over samples at one temperature, each given its class."
         self.check_fitted()
         samples, generator = as_samples(samples).only(), torch_generator(seed, self.device)
-        terms = self._of_rows(lambda *batch: torch.stack(self.net.terms(*batch, generator), 2), samples, T, beta)
+        terms = self._of_rows(lambda net, *batch: torch.stack(net.terms(*batch, generator), 2), samples, T, beta, label)
         reconstruction, kl = terms.view(-1, 2).double().numpy().T
         return Elbo(*(mean_of(each, samples.chain) for each in (reconstruction - kl, reconstruction, kl)))
 
     def log_prob_bound(
-        self, spins: Any, T: Any = None, *, beta: Any = None, draws: int = 100, seed: Seed = None
+        self,
+        spins: Any,
+        T: Any = None,
+        *,
+        beta: Any = None,
+        label: Any = None,  # by default each row's own if `spins` are labelled `Samples`, and else the mixture of all
+        draws: int = 100,
+        seed: Seed = None,
     ) -> Tensor:
         "An importance-weighted estimate of each ln p. On average it is too low, but less so with more `draws`."
         self.check_fitted()
         draws, generator = check_count("draws", draws), torch_generator(seed, self.device)
-        return self._of_rows(lambda *batch: self.net.importance_bound(*batch, draws, generator), spins, T, beta, draws)
+
+        def bound(net: Autoencoder, up: Tensor, labels: Tensor) -> Tensor:
+            return net.importance_bound(up, labels, draws, generator)
+
+        return self._of_rows(bound, spins, T, beta, label, True, draws=draws)
 
 # %% ../../nbs/5_cvae/57_cvae.ipynb #236ab436
 @storable
 class CVAE(_Encoding):
-    "A conditional variational autoencoder. If it learned several temperatures, its methods take `T=` to pick one."
+    "A conditional variational autoencoder. Its methods take `T=` or `label=`, to pick a temperature or a class."
 
     def __init__(
         self,
@@ -212,12 +321,15 @@ class CVAE(_Encoding):
         # by default 2,500 to 5,600 by the number of spins, fewer on little data, with rows held back to pick the best;
         # 5,000 for the paper's networks
         steps: int | None = None,
-        # rows per step from each temperature; by default a share of up to 512, or of 128 for the paper's networks
+        # rows per step from each temperature or class; by default a share of up to 512, or 128 for the paper's nets
         batch_size: int | None = None,
         *,
         # the learning rate; by default up to 0.04, by the spins and the data, or 1e-4 for the paper's networks
         rate: float | None = None,
         kl_weight: float = 1,  # a factor on the KL term; below 1, the latent variables carry more
+        # whether to go on to learn the temperatures in between, in half as many steps again; by default
+        # yes, unless `steps` is given
+        between: bool | None = None,
         seed: Seed = None,
         device: Device = None,
         checkpoint: FilePath | None = None,  # a file to save to as training goes, and to resume from
@@ -228,24 +340,31 @@ class CVAE(_Encoding):
         samples = as_samples(samples).resampled()
         if self.arguments["net"] == "convolutional" and len(samples.shape or ()) != 2:
             raise ValueError(f"The convolutional cVAE needs a lattice of two dimensions, not {samples}. Use CVAE().")
+        if between and (self.arguments["net"] != "local" or np.size(samples.T) < 2):
+            raise ValueError(f"between=True needs CVAE() and several temperatures, and got {samples}. Leave it out.")
         learned = samples.temperatures and samples.temperatures.distinct()
         watch = watcher(monitors, held_out, self, samples.n_spins, learned)
         given = given_options(steps=steps, batch_size=batch_size, rate=rate)
         given |= {} if kl_weight == 1 else {"kl_weight": check_rate("kl_weight", kl_weight)}
         learner = _Fit(self, samples, given, pick_device(device))
         train(self, learner, learner.settings, seed, checkpoint, samples.content(), watch)
+        between = steps is None and learner.local and np.size(samples.T) > 1 if between is None else between
+        if between and (knots := knot_samples(learner.parts, self.system["translation"])):
+            further = _KnotFit(self, knots)
+            train(further.model, further, further.settings, self.settings["seed"], None)
+            self.knot_net, self.system["knots"] = further.model.net, knots.T
         return self
 
     def plot_latent(self, samples: Any) -> Figure:
-        "The encoded samples along their two main directions, coloured by temperature and by magnetisation."
-        parts = [part.thinned(1000) for part in as_samples(samples).by_temperature()]
+        "The encoded samples along their two main directions, coloured by temperature or class, and by magnetisation."
+        parts = [part.thinned(1000) for part in as_samples(samples).by_class()]
         z = torch.cat([self.encode(part) for part in parts]).numpy()
         z = np.pad(z - z.mean(0), ((0, 0), (0, 1)))
         x, y = np.linalg.svd(z, full_matrices=False)[2][:2] @ z.T
         label = np.repeat(np.arange(len(parts)), list(map(len, parts)))
         with panels(2, size=(4.2, 3.2)) as (figure, (left, right)):
             for k, part in enumerate(parts):
-                left.scatter(x[label == k], y[label == k], s=3, color=colour(k), label=temperature_label(part.T))
+                left.scatter(x[label == k], y[label == k], s=3, color=colour(k), label=part.title() or "all samples")
             left.legend(frameon=False, markerscale=3, loc="center left", bbox_to_anchor=(1, 0.5))
             m = np.concatenate([part.spins.mean(1) for part in parts])
             figure.colorbar(right.scatter(x, y, s=3, c=m, cmap="coolwarm", vmin=-1, vmax=1), label="magnetisation $m$")
@@ -254,5 +373,6 @@ class CVAE(_Encoding):
         return figure
 
     def __repr__(self) -> str:
-        state = f"{self.system['n']} spins, {np.size(self.system['T'])} temperatures" if self.system else "untrained"
+        kind = "temperatures" if self.classes is None else "classes"
+        state = f"{self.system['n']} spins, {self.n_conditions} {kind}" if self.system else "untrained"
         return f"CVAE(net={self.arguments['net']!r}, {state})"

@@ -23,12 +23,13 @@ from ..physics.samples import Samples
 _MOST_HELD_SPINS = 2**19
 
 
-def split(samples: Samples) -> tuple[Samples, Samples]:
-    "Rows to train on and rows to hold back, for one temperature. A single draw serves as both."
+def split(samples: Samples, among: int = 0) -> tuple[Samples, Samples]:
+    "Rows to train on and to hold back, for a temperature or one class `among` more rows. A single draw serves as both."
     draws = as_draws(samples)
     labels, index = np.unique(draws.chain, return_inverse=True)
     most = np.clip(_MOST_HELD_SPINS // samples.n_spins, 200, 2000)
-    share = min(0.25, max(0.1, 100 / len(draws)), most / len(draws))
+    rows = among * len(draws) / len(samples) or len(draws)
+    share = min(0.25, max(0.1, 100 / rows), most / rows)
     held = fixed_order(len(labels), "held out")[index] < max(1, share * len(labels))
     return draws if held.all() else draws.selected(~held), draws.selected(held)
 
@@ -50,7 +51,9 @@ class Validation:
     "Splits the samples, and remembers the weights that did best on the held-out part."
 
     def __init__(self, parts: list[Samples]) -> None:
-        self.training, self.held_out = (list(each) for each in zip(*map(split, parts), strict=True))
+        self.labelled = parts[0].labels is not None
+        pairs = [split(part, sum(map(len, parts)) * self.labelled) for part in parts]
+        self.training, self.held_out = (list(each) for each in zip(*pairs, strict=True))
         self.seen = [part.thinned(len(held)) for part, held in zip(self.training, self.held_out, strict=True)]
         # From all rows, as are a model's first weights, which would otherwise seem to have learned something.
         means = zip(map(smoothed_mean_spin, parts), self.held_out, strict=True)
@@ -58,7 +61,10 @@ class Validation:
         from scipy.special import ndtr, stdtrit  # slow to import
 
         rows = sum(map(len, self.held_out))
-        self.widening, self.least_gain = stdtrit(max(1, rows - len(parts)), ndtr(2)) / 2, _LEAST_NATS / rows
+        self.widening, self.least_gain = (
+            stdtrit(max(1, rows - (1 if self.labelled else len(parts))), ndtr(2)) / 2,
+            _LEAST_NATS / rows,
+        )
 
     def begin(self, weights: Sequence[torch.Tensor]) -> None:
         "Fall back on these weights, which should do about as well as `self.baseline`."
@@ -67,6 +73,9 @@ class Validation:
     def gain(self, log_probs: list[Array]) -> Estimate:
         "Over the baseline, in nats for each held-out row."
         each = zip(log_probs, self.baseline, self.held_out, strict=True)
+        if self.labelled:  # a rare class counts for little, and has no error of its own
+            chains = [part.chain * len(log_probs) + k for k, part in enumerate(self.held_out)]
+            return mean_of(np.concatenate(log_probs) - np.concatenate(self.baseline), np.concatenate(chains))
         gains = Estimate.stack([mean_of(ours - theirs, part.chain) for ours, theirs, part in each])
         return Estimate(gains.value.mean(), math.hypot(*gains.error) / len(log_probs))
 
