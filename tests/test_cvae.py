@@ -1,5 +1,7 @@
 """The cVAE and the classifier on data that lacks the ferromagnet's symmetries."""
 
+import warnings
+
 import numpy as np
 import pytest
 from helpers import assert_agrees
@@ -82,7 +84,6 @@ def test_labels_of_very_unequal_counts(tmp_path):
     for name, chance, count in zip(names, chances, counts, strict=True):
         log_p = np.log(np.where(states > 0, chance, 1 - chance)).sum(1)
         divergence = np.exp(log_p) @ (log_p - np.asarray(cvae.log_prob_bound(states, label=name, seed=0)))
-        print(name, divergence)
         assert divergence < 0.05 + 4 * 8 / (2 * count)  # eight means cost 8/2R nats
     assert np.exp(np.asarray(cvae.log_prob_bound(states, seed=0))).sum() == pytest.approx(1, abs=0.02)
     drawn = cvae.sample(5000, seed=0)
@@ -99,11 +100,10 @@ def test_labels_of_very_unequal_counts(tmp_path):
 def test_temperatures_in_between_come_from_the_spins_alone(ham, tmp_path):
     runs, T = isg.exact_samples(ham, [4, 1.2], 20_000, seed=0), [1.5, 2.2, 3]
     data = isg.Samples(runs.spins, T=runs.T, shape=ham.shape)
-    isg.save(isg.CVAE().fit(data, steps=500, between=True, seed=0), tmp_path / "cvae.h5")
+    isg.save(isg.CVAE().fit(data, steps=200, between=True, seed=0), tmp_path / "cvae.h5")
     drawn = isg.load(tmp_path / "cvae.h5").sample(20_000, T, seed=0)
     energy, truth = isg.measure(isg.Samples(drawn.spins, ham, T)).energy, isg.exact(ham, T).energy.value
-    print(energy, truth)
-    assert (abs(energy.value - truth) < 0.02 * abs(truth) + 4 * energy.error).all()
+    assert (abs(energy.value - truth) < 0.01 * abs(truth) + 4 * energy.error).all()
 
 
 @pytest.mark.parametrize("net", ["local", "dense"])
@@ -113,3 +113,11 @@ def test_a_model_with_no_knots_says_so(net):
         assert cvae.sample(3, T=2, seed=0).T == 2
     with pytest.raises(ValueError, match="from 1 to 3"):
         cvae.sample(3, T=4)
+
+
+@pytest.mark.parametrize(("n", "rows", "chance"), [(1, 50, 0.8), (2, 1, 0.5), (5, 300, 1.0), (5, 300, 0.5)])
+def test_between_temperatures_with_next_to_nothing_to_learn(n, rows, chance):
+    data = isg.Samples(list(np.random.default_rng(0).random((2, rows, n)) < chance), beta=[0, 1], n_spins=n)
+    cvae = isg.CVAE().fit(data, steps=3, between=True, seed=0)
+    with warnings.catch_warnings(action="ignore", category=isg.ReliabilityWarning):
+        assert np.isfinite(np.asarray(cvae.log_prob_bound(cvae.sample(4, T=2, seed=0), seed=0))).all()

@@ -1,10 +1,14 @@
 """Labels of any kind stay with their rows."""
 
+import signal
 from collections import Counter
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+from fake_gpu import fake_gpu
 from scipy.special import softmax
 
 import ising_nb as isg
@@ -122,3 +126,35 @@ def test_classes_that_pose_as_temperatures_get_a_warning():
 def test_measurements_are_not_classes(model):
     with pytest.raises(ValueError, match="digitize"):
         model().fit(isg.Samples(isg.all_states(6), labels=np.linspace(0, 1, 64)))
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("model", [isg.Classifier, isg.CVAE])
+def test_an_interrupted_fit_of_labels_resumes_exactly(model, device, tmp_path, monkeypatch):
+    data = _classes(np.random.default_rng(0), [40, 25], ["a", "b"])[0]
+    data, add = isg.Samples(data.spins, labels=data.labels, shape=(3, 4)), isg.History.add
+    options = {"steps": 8, "seed": 0, "device": device, "checkpoint": tmp_path / "run.h5"}
+
+    def interrupted(history, **row):
+        add(history, **row)
+        if row["step"] == 3:
+            signal.raise_signal(signal.SIGINT)
+
+    with fake_gpu() if device == "cuda" else nullcontext():
+        unbroken = model().fit(data, **options | {"checkpoint": None})
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(isg.History, "add", interrupted)
+            model().fit(data, **options)
+        resumed = model().fit(data, **options)
+        assert all(map(torch.equal, unbroken.state_dict().values(), resumed.state_dict().values()))
+        assert len(resumed.predict(data) if model is isg.Classifier else resumed.encode(data)) == 65
+        with pytest.raises(ValueError, match="differs in data"):
+            model().fit(isg.Samples(data.spins, labels=data.labels[::-1], shape=(3, 4)), **options)
+
+
+def test_knots_are_learned_on_a_gpu():
+    with fake_gpu():
+        cvae = isg.CVAE().fit(
+            isg.exact_samples(isg.chain(4), [2, 3], 500, seed=0), 6, between=True, device="cuda", seed=0
+        )
+        assert len(cvae.encode(cvae.sample(5, T=2.4, seed=0))) == 5

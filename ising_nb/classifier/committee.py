@@ -41,7 +41,7 @@ class _Perceptrons(nn.Module):
 
     def __init__(self, recipes: tuple[_Recipe, ...], inputs: int, members: int, units: int, classes: int) -> None:
         super().__init__()
-        self.names, self.members, self.units = [each.name for each in recipes], members, units
+        self.members, self.units = members, units
         self.register_buffer("strengths", torch.tensor([x[1:] for x in recipes], dtype=torch.float32).T, False)
 
         def zeros(*shape: int) -> nn.Parameter:
@@ -60,14 +60,15 @@ class _Perceptrons(nn.Module):
         if generator is not None and self.units:
             kept = 1 - self.strengths[2, :, None, None]
             x = x * (torch.empty_like(x).uniform_(generator=generator) < kept) / kept
-        summed = torch.baddbmm(self.bias.mT, self.first.mT, x.expand(len(self.names), -1, -1).mT)
+        summed = torch.baddbmm(self.bias.mT, self.first.mT, x.expand(len(self.first), -1, -1).mT)
         summed = torch.unflatten(summed, 1, (self.members, -1))
         return self.second.mT @ summed.relu() + self.offset.mT if self.units else summed
 
     def penalty(self) -> Tensor:
         squares = torch.unflatten(self.first, 2, (self.members, -1)).square().sum(3)
         outer, (ridge, lasso, _) = self.second.square().sum((1, 2, 3)) / 2, self.strengths
-        return ridge @ (squares.sum((1, 2)) / 2 + outer) + lasso @ ((squares + 1e-6).sqrt().sum((1, 2)) + outer)
+        lengths = (squares + 1e-6).sqrt().sum((1, 2))
+        return torch.dot(ridge, squares.sum((1, 2)) / 2 + outer) + torch.dot(lasso, lengths + outer)
 
 # %% ../../nbs/5_classifier/58d_committee.ipynb #07e3fe2f
 _LATTICE_UNITS = 32
@@ -86,12 +87,12 @@ class Committee(nn.Module):
         super().__init__()
         self.register_buffer("terms", torch.tensor(lattice_terms(shape)) if shape else None, persistent=False)
         kinds = 0 if self.terms is None else len(self.terms)
-        groups = [(_LINEAR, n, 0), (_NETWORKS, n, units)]
+        groups: list[tuple[tuple[_Recipe, ...], int, int]] = [(_LINEAR, n, 0), (_NETWORKS, n, units)]
         if kinds:
             groups += [((_Recipe("lattice linear", 0.3),), kinds, 0)]
             groups += [((_Recipe("lattice network", 0.1),), kinds, _LATTICE_UNITS)]
         self.groups: Any = nn.ModuleList(_Perceptrons(x, inputs, members, size, classes) for x, inputs, size in groups)
-        self.names = [name for group in self.groups for name in group.names]
+        self.names = [recipe.name for recipes, _, _ in groups for recipe in recipes]
         self.width = members * (units + classes)
         sizes = {"mean_up": [n], "mean_sums": [kinds], "whitening": [kinds, kinds], "votes": [len(self.names)]}
         for name, size in sizes.items():

@@ -174,7 +174,7 @@ class _Predictions(Model):
         self.remember(system)
         net: nn.Module
         if "members" in system:
-            net = Committee(*(system[name] for name in ("n", "shape", "members", "units")), self.n_conditions)
+            net = Committee(system["n"], system["shape"], system["members"], system["units"], self.n_conditions)
         elif "terms" in system:
             net = _Score(system["terms"], system["summed"], self.n_conditions)
         else:

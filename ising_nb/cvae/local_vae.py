@@ -106,10 +106,9 @@ class _Weights(Autoencoder):
     def copy_mixed(self, other: nn.Module, mixes: Tensor) -> None:
         "Take another network's weights, with each temperature here a mix of those there."
         for name, weights in other.named_parameters():
-            if name not in ("first", "field", "reader"):
-                axis = 2 * (name == "second")
-                weights = for_labels(weights.movedim(axis, 0), mixes).movedim(0, axis)
-            self.get_parameter(name).copy_(weights)
+            shared, axis = name in ("first", "field", "reader"), 2 * (name == "second")
+            mixed = weights if shared else for_labels(weights.movedim(axis, 0), mixes).movedim(0, axis)
+            self.get_parameter(name).copy_(mixed)
 
     def independent(self, mean_spins: Tensor) -> dict[str, Tensor]:
         "With all other weights zero, these give independent spins with the means on axes (temperature, site)."

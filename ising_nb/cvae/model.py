@@ -26,7 +26,7 @@ from ising_nb.core.runtime import (
     torch_generator,
 )
 from ..core.storage import FilePath, Tree, storable
-from .between_temperatures import knot_samples, mixes
+from .between_temperatures import knot_samples, mixes, moved_knots
 from .local_vae import LocalVAE, design
 from .networks import Autoencoder, ConvolutionalVAE, DenseVAE, noise_like
 from ..errors import mean_of
@@ -126,7 +126,7 @@ class _KnotFit(_Fit):
     def __init__(self, trained: "CVAE", knots: Samples) -> None:
         self.trained, settings, count = trained, trained.settings, len(knots.T)
         rows = max(8, settings["batch_size"] * trained.n_conditions // count)
-        given = {"steps": settings["steps"] // 2 + 1, "batch_size": rows, "rate": min(0.04, 2 * settings["rate"])}
+        given = {"steps": settings["steps"] // 3 + 1, "batch_size": rows, "rate": min(0.04, 2 * settings["rate"])}
         given["kl_weight"] = settings.get("kl_weight", 1)
         super().__init__(CVAE(**trained.arguments), knots, given, trained.device)
 
@@ -195,7 +195,7 @@ class _Networks(Model):
                 ReliabilityWarning,
                 stacklevel=5,
             )
-        shares = mixes(1 / self.system.get("knots", self.system["T"]), position.beta[None])
+        shares = mixes(self.system.get("knots", 1 / self.system["T"]), position.beta[None])
         return self.knot_net or self.net, torch.tensor(shares, dtype=torch.float32, device=self.device)
 
 # %% ../../nbs/5_cvae/57_cvae.ipynb #6b1f0304
@@ -327,7 +327,7 @@ class CVAE(_Encoding):
         # the learning rate; by default up to 0.04, by the spins and the data, or 1e-4 for the paper's networks
         rate: float | None = None,
         kl_weight: float = 1,  # a factor on the KL term; below 1, the latent variables carry more
-        # whether to go on to learn the temperatures in between, in half as many steps again; by default
+        # whether to go on to learn the temperatures in between, in a third as many steps again; by default
         # yes, unless `steps` is given
         between: bool | None = None,
         seed: Seed = None,
@@ -352,7 +352,8 @@ class CVAE(_Encoding):
         if between and (knots := knot_samples(learner.parts, self.system["translation"])):
             further = _KnotFit(self, knots)
             train(further.model, further, further.settings, self.settings["seed"], None)
-            self.knot_net, self.system["knots"] = further.model.net, knots.T
+            drawn = further.model.sample(len(knots.spins[0]), seed=self.settings["seed"])
+            self.knot_net, self.system["knots"] = further.model.net, moved_knots(knots, drawn)
         return self
 
     def plot_latent(self, samples: Any) -> Figure:

@@ -104,7 +104,7 @@ def _text_arrays(
 ) -> Tree:
     file = TextFile(path)
     classes = None if labels is None else LabelColumn(file, labels)
-    values, names, numbers, counted = table = read_table(file, file.lines(classes and classes.content()))
+    values, names, numbers, counted = table = read_table(file, file.lines(classes.content() if classes else None))
     if classes and counts is not None and not isinstance(counts, str):
         counts = classes.index_without(_column(counts, [], values.shape[1] + 1))
     others = _other_columns(file, table, label, counts)
@@ -393,7 +393,7 @@ def read_samples(
     runs: dict[Any, Tree] = {at: {"spins": rows} for at, rows in _by_temperature(pairs).items()}
     for what, name in columns.items():
         pairs = _labelled(arrays, _spread(arrays, sets, name, what), T, beta, n)[0]
-        for at, values in _by_temperature([(at, x[:, *[0] * (x.ndim - 1)]) for at, x in pairs]).items():
+        for at, values in _by_temperature([(at, x.flat[:: x[0].size]) for at, x in pairs]).items():
             runs[at][what] = values
     for run in runs.values() if counts is not None else ():
         rows, n = _repeated_rows(run.pop("counts")), n or run["spins"][0].size
