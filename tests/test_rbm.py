@@ -1,14 +1,19 @@
 """The RBM against enumeration, and its defaults on data with and without symmetry."""
 
+import signal
+
 import numpy as np
 import pytest
 import torch
 from helpers import assert_agrees, assert_follows, brute_force
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 
 import ising_nb as isg
+from ising_nb.physics.spins import state_numbers
+from ising_nb.rbm import model_selection
+from ising_nb.rbm.partition_function import annealed_log_z
 
 COINS = np.random.default_rng(0).random((103, 6)) < 0.5
 
@@ -222,3 +227,139 @@ def test_sorted_rows_keep_their_mean_spin():
     states = isg.all_states(2)
     mean_spin = isg.RBM().fit(rows, seed=0).log_prob(states).exp().numpy() @ states
     assert abs(mean_spin - 0.6).max() < 2 * 0.8 / len(rows) ** 0.5
+
+
+def clusters(rng, n, rows, shares):
+    centres, cluster = rng.choice([-1, 1], (len(shares), n)), np.sort(rng.choice(len(shares), rows, p=shares))
+    noise = np.linspace(0.03, 0.12, len(shares))[cluster, None]
+    return centres, cluster, centres[cluster] * np.where(rng.random((rows, n)) < noise, -1, 1)
+
+
+def test_sorted_clusters_keep_their_shares_and_ln_z_is_bracketed(tmp_path):
+    shares = np.array([0.01, 0.6, 0.3, 0.09])
+    centres, _, rows = clusters(np.random.default_rng(0), 80, 2000, shares)
+    isg.save(isg.RBM(12).fit(rows, seed=0), tmp_path / "rbm.h5")
+    rbm = isg.load(tmp_path / "rbm.h5")
+    found = np.bincount((rbm.sample(4000, seed=0).spins @ centres.T).argmax(1), minlength=4) / 4000
+    assert_agrees(isg.Estimate(found, np.sqrt(shares * (1 - shares) * (1 / 2000 + 1 / 4000))), shares)
+    annealed = annealed_log_z(rbm.stacked(), np.random.default_rng(0), 60, rbm.landmarks.float())
+    assert annealed.lower < rbm.log_z().value < annealed.upper < annealed.lower + 0.5
+
+
+def test_log_prob_reports_the_error_of_ln_z(tmp_path):
+    ham = isg.chain(40, h=0.2)
+    rbm, rows = isg.RBM.from_hamiltonian(ham, 1.5), isg.exact_samples(ham, 1.5, 5, seed=0).spins
+    truth = (40 * isg.exact(ham, 1.5).free_energy.value - ham.energy(rows)) / 1.5
+    isg.save(rbm.log_prob(rows, errors=True), tmp_path / "found.h5")
+    found = isg.load(tmp_path / "found.h5")
+    assert_agrees(found, truth)
+    assert (found.lower < truth).all() and (truth < found.upper).all()
+    assert found.error == pytest.approx(rbm.log_z().error) and np.array_equal(found.value, rbm.log_prob(rows))
+    assert (found[0] - found[1]).error < 1e-6  # all the rows share that error
+
+
+def test_rows_with_nothing_to_learn_give_independent_spins():
+    rows = np.random.default_rng(0).random((60, 12)) < np.linspace(0, 1, 12)
+    rbm = isg.RBM().fit(rows, seed=0)
+    up = (rows.sum(0) + 0.5) / 61
+    assert rbm.settings["chosen"]["independent"]
+    assert np.allclose(rbm.log_prob(rows), np.log(np.where(rows, up, 1 - up)).sum(1), atol=1e-4)
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_a_fit_that_grows_resumes_exactly(symmetric, tmp_path, monkeypatch):
+    ham = isg.sk(12, seed=0, h=0.3 * (not symmetric))
+    data = isg.exact_samples(ham, [1, 2], 3000, seed=0) if symmetric else isg.exact_samples(ham, 1, 3000, seed=0).spins
+    data = data if symmetric else np.where(np.random.default_rng(0).random(data.shape) < 0.1, np.nan, data)
+    monkeypatch.setattr(model_selection, "trial_steps", lambda n: 60)
+    whole, add = isg.RBM().fit(data, seed=0), isg.History.add
+    assert len(set(whole.history["hidden_units"])) > 1
+
+    def interrupted(history, **row):
+        add(history, **row)
+        if row["hidden_units"] > history["hidden_units"][0]:
+            signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(isg.History, "add", interrupted)
+        isg.RBM().fit(data, seed=0, checkpoint=tmp_path / "fit.h5")
+    resumed = isg.RBM().fit(data, seed=0, checkpoint=tmp_path / "fit.h5")
+    assert all(map(torch.equal, resumed.state_dict().values(), whole.state_dict().values()))
+
+
+def conditional_means(p, states, row):
+    p = p * ((states == row) | np.isnan(row)).all(1)
+    return p @ states / p.sum(), np.log(p.sum())
+
+
+@settings(max_examples=6)
+@given(st.integers(0, 10**6), st.booleans())
+def test_completions_follow_the_exact_conditional(seed, local):
+    rng, states = np.random.default_rng(seed), isg.all_states(8)
+    rbm = isg.RBM.from_hamiltonian(isg.sk(8, seed=seed, h=0.2), 1) if local else random_machine(8, 5, scale=1.5)
+    row = np.where(rng.permutation(8) < rng.integers(1, 9), np.nan, rng.choice([-1, 1], 8))
+    means, log_p = conditional_means(np.exp(np.asarray(rbm.log_prob(states))), states, row)
+    drawn = rbm.complete(np.tile(row, (2000, 1)), seed=seed)
+    assert (abs(drawn.mean(0) - means) <= 4.5 * np.sqrt(abs(1 - means**2) / 2000) + 2e-3 * np.isnan(row) + 1e-9).all()
+    scores = np.asarray(rbm.log_prob(np.tile(row, (200, 1))))
+    assert abs(np.exp(scores - log_p).mean() - 1) < 4.5 * np.exp(scores - log_p).std() / 200**0.5 + 1e-5
+
+
+def test_complete_keeps_the_shape_and_refuses_bad_rows():
+    rbm = isg.RBM(3).fit(COINS.reshape(-1, 2, 3), steps=5, seed=0)
+    image = np.array([[0, np.nan, 1], [1, 1, np.nan]])
+    assert rbm.complete(image, seed=0)[~np.isnan(image)].tolist() == [-1, 1, 1, 1]
+    assert rbm.complete(np.full((4, 6), np.nan), seed=0).shape == (4, 6)
+    assert np.array_equal(rbm.complete(COINS), np.where(COINS, 1, -1))
+    for call, message in [
+        (lambda: rbm.complete([0.5, np.nan, 1, 1, 1, 1]), "take the values"),
+        (lambda: rbm.complete([np.nan, 1]), r"\(configurations, 6\)"),
+        (lambda: rbm.complete(image, label="a"), "no labels"),
+        (lambda: rbm.fit(np.full((5, 6), np.nan)), "Every entry is missing"),
+        (lambda: rbm.fit(np.stack([image] * 4), plain=True), "need the default training"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+
+
+def test_training_with_gaps_recovers_the_correlations():
+    # Filling the gaps at random would halve every correlation.
+    ham, rng = isg.sk(8, seed=0, h=0.2), np.random.default_rng(0)
+    rows = isg.exact_samples(ham, 1, 10_000, seed=0).spins
+    rbm = isg.RBM().fit(np.where(rng.random(rows.shape) < 0.3, np.nan, rows), steps=1200, k=5, seed=0)
+    assert isg.exact_kl(rbm, ham, 1) < 0.02
+
+
+def test_classes_condition_the_machine(tmp_path):
+    rng, names, states = np.random.default_rng(0), np.array(["$x$", "common", "rare"]), isg.all_states(8)
+    hams, counts = [isg.sk(8, seed=k, h=0.3 * (k - 1)) for k in range(3)], [3000, 6000, 1000]
+    rows = np.concatenate([isg.exact_samples(ham, 1.5, n, seed=0).spins for ham, n in zip(hams, counts, strict=True)])
+    data = isg.Samples(rows, labels=names.repeat(counts)).selected(rng.permutation(10_000))
+    isg.save(isg.RBM(32).fit(data, steps=1200, k=3, seed=0), tmp_path / "rbm.h5")
+    rbm = isg.load(tmp_path / "rbm.h5")
+    p = np.exp([np.asarray(rbm.log_prob(states, label=name)) for name in names])
+    truth = np.array([isg.exact_probabilities(ham, 1.5) for ham in hams])
+    assert ((truth * np.log(truth / p)).sum(1) < 0.06).all()
+    assert np.allclose(np.exp(np.asarray(rbm.log_prob(states))), np.array(counts) @ p / 10_000)
+    own = rbm.log_prob(data.thinned(50))
+    assert np.allclose(
+        own, np.log(p[names.searchsorted(data.thinned(50).labels), state_numbers(data.thinned(50).spins)])
+    )
+
+    drawn = rbm.sample(4000, label="rare", seed=0)
+    assert set(drawn.labels) == {"rare"}
+    assert_agrees(isg.average(drawn, lambda s: s), p[2] @ states)
+    row = np.array([1, 1, -1, *[np.nan] * 5])
+    for label, weights in [("rare", p[2]), (["common"] * 2000, p[1]), (None, np.array(counts) @ p)]:
+        means, drawn = conditional_means(weights, states, row)[0], rbm.complete([row] * 2000, label=label, seed=0)
+        assert_agrees(isg.Estimate(drawn.mean(0)[3:], np.sqrt((1 - means[3:] ** 2) / 2000)), means[3:])
+    with pytest.raises(ValueError, match="Choose one with label="):
+        rbm.log_z()
+    assert rbm.plot_samples(data, 3, seed=0).axes[0].get_yticklabels()[0].get_text() == r"\$x\$"
+
+
+@pytest.mark.parametrize("ham", [isg.chain(6), isg.square(4), isg.honeycomb(3), isg.cubic(3), isg.sk(5, seed=0)])
+def test_filters_are_drawn_on_any_lattice(ham):
+    figure = isg.RBM.from_hamiltonian(ham, 3).plot_filters(3)
+    figure.canvas.draw()
+    assert len(figure.axes) == (4 if ham.shape else 2)

@@ -90,6 +90,33 @@ def rbms_steps(n, hidden, steps):
     return fastest(partial(peer.sample_state, chains, steps), 3) / steps, fastest(training, 3) / steps
 
 
+def rbms_fit(path, hidden, seconds):
+    """Train by PCD-10 on the 0/1 rows of a .npy file. Gives W (hidden, visible), b and c at each of the `seconds`."""
+    import torch
+    from rbms.bernoulli_bernoulli.functional import init_parameters
+    from rbms.dataset.dataset_class import RBMDataset
+    from rbms.training.pcd import fit_batch_pcd
+
+    torch.set_num_threads(2)
+    torch.manual_seed(0)
+    rows = np.load(path).astype(np.float32)
+    ones, batch = np.ones(len(rows)), min(256, len(rows))
+    data = RBMDataset(rows, ones, ones, ones, "rows", True, "cpu")
+    peer = init_parameters(hidden, data, torch.device("cpu"), torch.float32)
+    chains, optimiser = peer.init_chains(256), torch.optim.SGD(peer.parameters(), 0.05, maximize=True)
+    peer.init_grad()
+    found, start = [], time.perf_counter()
+    with torch.no_grad():
+        for limit in seconds:
+            while time.perf_counter() - start < limit:
+                optimiser.zero_grad(set_to_none=False)
+                chosen = torch.randperm(len(rows))[:batch]
+                chains, _ = fit_batch_pcd((data.data[chosen], data.weights[chosen]), chains, peer, 10, 1.0)
+                optimiser.step()
+            found.append([each.tolist() for each in (peer.weight_matrix.T, peer.vbias, peer.hbias)])
+    return found
+
+
 def _annealer_settings(J, h):
     """By package and setting, a function from the length and number of runs to their final spins."""
     import dimod

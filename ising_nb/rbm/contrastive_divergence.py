@@ -28,6 +28,7 @@ def contrast(
     model: torch.Tensor,  # (machine, chain, visible); the number of chains need not be the number of rows
     centres: tuple[torch.Tensor, torch.Tensor] | None = None,  # of the visible and the hidden units
     chain_shares: torch.Tensor | None = None,  # (machine, chain), summing to 1; by default equal
+    importance: torch.Tensor | float = 1,  # a factor for each machine, with axes (machine, 1, 1)
 ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     "The gradient of the mean −ln p for the weights, and for each machine's visible and hidden biases."
     visible = torch.cat([data, model], 1)
@@ -35,6 +36,7 @@ def contrast(
     if chain_shares is not None:
         share[:, data.shape[1] :, 0] = chain_shares
     share[:, : data.shape[1]] = -1 / data.shape[1]
+    share *= importance
     hidden = gibbs.hidden_input(visible).sigmoid_()
     hidden = (hidden.sub_(centres[1]) if centres else hidden).mul_(share)
     weight, hidden_sum = gibbs.outer(hidden, visible), hidden.sum(1, keepdim=True)
@@ -71,15 +73,16 @@ class _Centred(Learner):
     progress_column, advice = "free_energy_gap", "Try a smaller rate=."
     generator: torch.Generator
     checkpointed: tuple[str, ...] = ("generator", "optimiser", "centred", "chains")
-    momentum = 0.9
+    momentum, first_step = 0.9, 0
+    importance: torch.Tensor | float = 1
 
     def __init__(self, parts: list[Samples], recipe: Recipe, ties: Ties, device: torch.device) -> None:
         self.recipe, self.ties, self.steps, self.device = recipe, ties, recipe.steps, device
         self.batches, self.parts, self.n = Batches(parts, device), parts, parts[0].n_spins
 
-    def start(self, machine: Machine, label_weight: torch.Tensor | None) -> None:
-        "Train these tensors in place. They have a leading axis, and `label_weight` has a row for each label."
-        self.machine, self.labels, recipe = machine, label_weight, self.recipe
+    def start(self, machine: Machine, labels: list[torch.Tensor]) -> None:
+        "Train these tensors in place. `labels` are any arguments of `clamped`, with a row for each label."
+        self.machine, self.labels, recipe = machine, labels, self.recipe
         self.free = machine.weight.new_tensor([not each for each in self.ties.flip])[:, None]
         means = self.free.new_tensor(np.stack([(x.spins[:: 1 + len(x) // 10_000] > 0).mean(0) for x in self.parts]))
         means = self._tied(means.mean(0, keepdim=True) if len(machine.weight) == 1 else means)
@@ -87,7 +90,7 @@ class _Centred(Learner):
         self.centres = visible_centre, self._hidden_centre(visible_centre)
         inputs = machine.visible_input(self.centres[1]), machine.hidden_input(self.centres[0])
         self.centred = torch.cat(inputs, 2)[:, 0] * self.free
-        self.trained = [machine.weight, self.centred, *([] if label_weight is None else [label_weight])]
+        self.trained = [machine.weight, self.centred, *labels]
         options: Tree = {"betas": (self.momentum, 0.999)} if recipe.optimizer == "adam" else {}
         self.optimiser = Optimiser(self.trained, recipe.optimizer, **options)
         self.replayed = Replayed(self._update, self.generator)
@@ -102,7 +105,7 @@ class _Centred(Learner):
         return torch.full_like(self.machine.hidden_bias[:, None], 0.5 * (not self.recipe.plain))
 
     def _conditioned(self) -> Machine:
-        return self.machine if self.labels is None else self.machine.clamped(self.labels)
+        return self.machine.clamped(*self.labels) if self.labels else self.machine
 
     def _batch(self, rows: int) -> torch.Tensor:
         return self.batches.draw(rows, self.generator)
@@ -123,7 +126,7 @@ class Contrastive(_Centred):
     "CD-k or PCD-k. A subclass's `begin` gives the model its weights, and hands them to `start`."
 
     def step(self, index: int) -> None:
-        ramp = 1 if self.recipe.plain else rise_and_fall(index, self.steps)
+        ramp = 1 if self.recipe.plain else rise_and_fall(index - self.first_step, self.steps - self.first_step)
         self.optimiser.rate.fill_(self.recipe.rate * ramp)
         self.replayed()
 
@@ -142,14 +145,13 @@ class Contrastive(_Centred):
         "One step along the gradient that the batch and the chains give."
         recipe, own = self.recipe, self.machine
         centres = None if recipe.plain else self.centres
-        weight, visible, hidden = contrast(self.gibbs, self.batch, self.chains, centres, chain_shares)
+        weight, visible, hidden = contrast(self.gibbs, self.batch, self.chains, centres, chain_shares, self.importance)
         biases = torch.cat([self._tied(visible), self._tied(hidden)], 1)
         gradients = [self._tied(weight, -1), biases]
-        if self.labels is not None:
-            gradients = [gradients[0], biases.sum(0, keepdim=True), self._tied(hidden, 1)]
-            gradients = [each / len(self.parts) for each in gradients]
-        if recipe.l1:
-            gradients[0].add_(own.weight.sign(), alpha=recipe.l1)
+        if self.labels:
+            of_labels = [self._tied(hidden, 1), biases[:, : self.n] * self.free][: len(self.labels)]
+            gradients = [each / len(self.parts) for each in (gradients[0], biases.sum(0, keepdim=True), *of_labels)]
+        self._penalise(gradients)
         gradients[1] *= self.free
         self.optimiser.step(gradients)
         own.visible_bias.copy_(self.centred[:, : self.n])
@@ -157,6 +159,10 @@ class Contrastive(_Centred):
         if not recipe.plain:
             own.visible_bias.sub_(own.to_visible(self.centres[1])[:, 0])
             own.hidden_bias.sub_(own.to_hidden(self.centres[0])[:, 0])
+
+    def _penalise(self, gradients: list[torch.Tensor]) -> None:
+        if self.recipe.l1:
+            gradients[0].add_(self.machine.weight.sign(), alpha=self.recipe.l1)
 
     def record(self) -> dict[str, float]:
         machine = self._conditioned()

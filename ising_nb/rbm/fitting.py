@@ -7,6 +7,7 @@ __all__ = ['StackedRBM', 'fit_stack']
 
 # %% ../../nbs/5_rbm/44c_rbm_fitting.ipynb #b93a20a6
 import math
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Any, NamedTuple
@@ -17,21 +18,28 @@ import torch
 from ..core.devices import Device, pick_device, torch_on_one_thread
 from ..core.runtime import Array, Seed, check_choice, check_count, torch_generator
 from ..core.storage import FilePath, Tree
-from ..estimate import Estimate
-from ..learning.models import Model
+from ..learning.models import Model, conditions_of
 from ..learning.sample_checks import warn_if_unlike
 from ..learning.symmetries import flip_symmetric, translation_symmetric
 from ..learning.training import given_options, train
 from ..learning.training_monitors import watcher
-from ..learning.validation import Validation, smoothed_mean_spin
+from ..learning.validation import smoothed_mean_spin
+from ..mcmc.annealed_sampling import Bracket
 from ..physics.samples import Samples, as_samples
 from .contrastive_divergence import Contrastive, Recipe, Ties
 from .design import local_filters, star_weights
 from .machine import Machine
+from ising_nb.rbm.missing_entries import (
+    GappedBatches,
+    has_gaps,
+    marked_rows,
+    read_entries,
+    roughly_filled,
+)
+from .model_selection import SelfTuning, most_steps, sizes_to_try
 from .near_couplings import NearCouplings, near_couplings
 from .small_machines import descend_on_cpu, descend_on_gpu, is_small_and_plain
 from .weighted_chains import WeightedChains
-from ..thermo import Temperatures
 
 # %% ../../nbs/5_rbm/44c_rbm_fitting.ipynb #a4ce9498
 class StackedRBM(Model):
@@ -39,20 +47,22 @@ class StackedRBM(Model):
 
     inputs: torch.Tensor | None
     label_weight: torch.Tensor  # None unless labelled
+    label_bias: torch.Tensor | None  # of the visible units, for each class
+    landmarks: torch.Tensor | None  # samples from the end of training, with axes (condition, row, visible)
 
     def __init__(
         self,
         # by default local filters where the data shows couplings between touching sites, and otherwise a dense machine
-        # with 1.5 to 4 hidden units per spin, twice that for several temperatures; a number gives a dense machine
+        # of the size that does best on held-out rows; a number gives a dense machine
         hidden: int | None = None,
     ) -> None:
         super().__init__(hidden=None if hidden is None else check_count("hidden", hidden))
-        self._log_z: dict[str, Estimate] = {}
+        self._log_z: dict[str, Bracket] = {}
 
     def build(self, **system: Any) -> None:
-        self.system, inputs, n, hidden = system, system["inputs"], system["n"], system["hidden"]
-        self.temperatures = None if system["T"] is None else Temperatures.read(system["T"], None)
-        count, separate = np.size(system["T"]), system.get("separate", False)
+        self.remember(system)
+        inputs, n, hidden = system["inputs"], system["n"], system["hidden"]
+        count, separate, kept = self.n_conditions, system.get("separate", False), system.get("landmarks")
         self.labelled, stack = count > 1 and not separate, [count] * separate
 
         def zeros(*shape: int) -> torch.nn.Parameter:
@@ -61,7 +71,20 @@ class StackedRBM(Model):
         self.weight = zeros(*stack, hidden, n if inputs is None else inputs.shape[1])
         self.visible_bias, self.hidden_bias = zeros(*stack, n), zeros(*stack, hidden)
         self.register_parameter("label_weight", zeros(count, hidden) if self.labelled else None)
+        self.register_parameter("label_bias", zeros(count, n) if self.labelled and self.classes is not None else None)
         self.register_buffer("inputs", None if inputs is None else torch.tensor(inputs), persistent=False)
+        self.register_buffer("landmarks", torch.zeros(count, kept, n, dtype=torch.bool) if kept else None)
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *arguments: Any, **options: Any) -> Any:
+        "A machine that chooses its own size takes that of the weights."
+        if self.system.get("landmarks") and (hidden := state_dict["hidden_bias"].shape[-1]) != self.system["hidden"]:
+            device = self.device
+            self.build(**self.system | {"hidden": hidden})
+            self.to(device)
+        return super().load_state_dict(state_dict, *arguments, **options)
+
+    def label_tensors(self) -> list[torch.Tensor]:
+        return [each for each in (self.label_weight, self.label_bias) if each is not None]
 
     def stacked(self) -> Machine:
         "Views of the parameters, with a leading axis."
@@ -78,7 +101,7 @@ class StackedRBM(Model):
 
 # %% ../../nbs/5_rbm/44c_rbm_fitting.ipynb #e29d8a54
 _MOST_WEIGHTS, _REVIEWED_ROWS, _REVIEWED_STEPS = 2**27, 1024, 30
-_ENOUGH_EVIDENCE, _COPY_WEIGHT, _STEPS_PER_LAUNCH = 40, 1.7, 2000
+_ENOUGH_EVIDENCE, _COPY_WEIGHT, _STEPS_PER_LAUNCH, _LANDMARKS, _FIRST_STEPS = 40, 1.7, 2000, 1024, 200
 
 
 class _Design(NamedTuple):
@@ -109,19 +132,25 @@ def _lattice_couplings(parts: list[Samples], shared: bool) -> list[NearCouplings
     return found if len(found) == len(parts) and max(each.evidence for each in found) > _ENOUGH_EVIDENCE else []
 
 # %% ../../nbs/5_rbm/44c_rbm_fitting.ipynb #7dc59666
-def _copying_weights(hidden: int, n: int, mirrored: bool) -> Array | None:
-    "A unit for each spin, tied to it alone, if that leaves some over."
-    if hidden < 1.25 * n * (1 + mirrored):
+def _copying_weights(hidden: int, n: int, mirrored: bool, first: int = 0) -> Array | None:
+    "A unit for each spin, tied to it alone, after the `first` units; if that leaves some over."
+    hidden, first = hidden // (1 + mirrored), first // (1 + mirrored)
+    if hidden < max(1.25 * n, first + n):
         return None
-    weights = _COPY_WEIGHT * np.eye(hidden // (1 + mirrored), n)
+    weights = _COPY_WEIGHT * np.eye(hidden, n, -first)
     return 0.7 * np.concatenate([weights, -weights]) if mirrored else weights
 
 
-def _design(parts: list[Samples], hidden: int | None, separate: bool, start: str, options: Tree) -> _Design:
+def _design(
+    parts: list[Samples], hidden: int | None, separate: bool, start: str, options: Tree, gapped: bool
+) -> _Design:
     shape, labelled, plain = parts[0].shape, len(parts) > 1 and not separate, options["plain"]
     inferring = start == "data" and not plain
-    shared = inferring and all(map(translation_symmetric, parts))
-    found = _lattice_couplings(parts, shared) if inferring else []
+    shared = inferring and not gapped and all(map(translation_symmetric, parts))
+    # A class of images can be too small to show its distant couplings, so classes must also look like a lattice.
+    found = (
+        _lattice_couplings(parts, shared) if inferring and not gapped and (shared or parts[0].labels is None) else []
+    )
     inputs, weights, label_fields = None, list[Array | None](), None
     if shape and found and hidden is None and not separate:
         inputs, filters, label_fields = local_filters(found, shape)
@@ -133,17 +162,19 @@ def _design(parts: list[Samples], hidden: int | None, separate: bool, start: str
     fields = np.arctanh(mean_spin.mean(0, keepdims=True) if labelled else mean_spin)
     for index in [k for k, each in enumerate(weights) if each is not None]:
         fields[index] = np.mean([each.fields for each in found], 0) if labelled else found[index].fields
-    flips = [not plain and flip_symmetric(part) for part in parts]
+    flips = [not plain and not gapped and flip_symmetric(part) for part in parts]
     flips = [all(flips) and hidden % 2 == 0] if labelled else flips
     ties = Ties(flips, inputs is not None and shared, labelled and flips[0])
     weighted = inferring and not found and "persistent" not in options
+    if gapped and not weighted:
+        raise ValueError("Rows with missing entries need the default training. Leave out plain, start and persistent.")
     if weighted:
         weights = [_copying_weights(hidden, parts[0].n_spins, ties.mirrored)] * len(fields)
     return _Design(hidden, inputs, weights, fields, label_fields, ties, weighted)
 
 # %% ../../nbs/5_rbm/44c_rbm_fitting.ipynb #eee1ecdd
-class _Fit(Contrastive):
-    "Sets the first weights, and reviews the last."
+class _Start(Contrastive):
+    "Sets the first weights."
 
     model: StackedRBM
     design: _Design
@@ -152,9 +183,13 @@ class _Fit(Contrastive):
     all_default: bool
 
     def begin(self, seed: int) -> None:
-        model, self.generator = self.model, torch_generator(seed, self.device)
-        model.build(**self.system)
-        own, units = model.to(self.device).stacked(), self.n + self.system["hidden"]
+        self.generator = torch_generator(seed, self.device)
+        self._first_weights()
+        self.take_up_model()
+
+    def _first_weights(self) -> None:
+        (model := self.model).build(**self.system | {"hidden": self.design.hidden})
+        own, units = model.to(self.device).stacked(), self.n + self.design.hidden
         noise = torch.empty_like(own.weight).normal_(generator=self.generator)
         if self.kind_of_start == "wide":
             weights = noise.uniform_(-1, 1, generator=self.generator) * math.sqrt(6 / units)
@@ -176,8 +211,14 @@ class _Fit(Contrastive):
             spread *= 0.3 * self.ties.mirrored if self.design.weighted else 1
             known = self.design.label_fields
             labels.copy_(self._tied(spread if known is None else labels.new_tensor(2 * known), 1))
-        self.start(own, labels)
-        self.by_kernel = labels is None and is_small_and_plain(own, self.recipe)
+
+    def take_up_model(self) -> None:
+        self.start(self.model.stacked(), self.model.label_tensors())
+        self.by_kernel = not self.labels and is_small_and_plain(self.machine, self.recipe)
+
+# %% ../../nbs/5_rbm/44c_rbm_fitting.ipynb #5a17957b
+class _Fit(_Start):
+    "Reviews the last weights."
 
     def advance(self, first: int, most: int) -> int:
         taken = min(most - 1, _STEPS_PER_LAUNCH) * self.by_kernel
@@ -193,9 +234,12 @@ class _Fit(Contrastive):
         self.gibbs.use(self._conditioned())
         return self.gibbs.run(rows, _REVIEWED_STEPS)[0]
 
+    def next_stage(self) -> bool:
+        return False
+
     def review(self) -> None:
         "If machine and schedule were both our choice, check that its samples are like the data."
-        if not self.all_default:
+        if self.next_stage() or not self.all_default:
             return
         after = self._own_samples(before := self._batch(_REVIEWED_ROWS))
         advice = "Try more steps= or hidden= units. Interactions of three or more spins are especially hard for an RBM."
@@ -205,13 +249,66 @@ class _Fit(Contrastive):
             if warn_if_unlike(like, drifted[: len(part)], "RBM", advice):
                 return
 
-
+# %% ../../nbs/5_rbm/44c_rbm_fitting.ipynb #581b3f05
 class _WeightedFit(_Fit, WeightedChains):
+    tables: list[Samples]
+
+    def take_up_model(self) -> None:
+        assert self.model.landmarks is not None
+        self.landmarks = self.model.landmarks
+        super().take_up_model()
+        if isinstance(self.batches, GappedBatches) and "batches.filled" not in self.checkpointed:
+            self.checkpointed += ("batches.filled",)
+
+    def begin(self, seed: int) -> None:
+        super().begin(seed)
+        self.chains.copy_(self.gibbs.run(self.chains, _FIRST_STEPS)[0])  # the spins are still nearly independent
+        self.keep_landmarks()
+
     def _own_samples(self, rows: torch.Tensor) -> torch.Tensor:
-        return super()._own_samples(self.resampled())
+        return super()._own_samples(self.landmarks[:, : self.recipe.chains].float())
+
+
+class _TunedFit(SelfTuning, _WeightedFit):
+    model: StackedRBM
+
+    def _copies(self, hidden: int) -> Array | None:
+        sizes = self.search.sizes
+        return _copying_weights(hidden, self.n, self.ties.mirrored, sizes[0] if sizes[1:] else 0)
+
+    def _first_weights(self) -> None:
+        hidden = self.search.sizes[self.search.level]
+        self.design = self.design._replace(hidden=hidden, weights=[self._copies(hidden)] * len(self.design.fields))
+        _WeightedFit._first_weights(self)
+
+    def take_up_model(self) -> None:
+        copies = self._copies(self.model.system["hidden"])
+        self.anchor = 0 if copies is None else self.model.weight.new_tensor(4 * copies)
+        _WeightedFit.take_up_model(self)
+
+    def grow(self) -> None:
+        model, halves = self.model, 1 + self.ties.mirrored
+        old, count = dict(model.state_dict()), model.system["hidden"] // halves
+        self._first_weights()
+        for name, values in model.state_dict().items():
+            if axis := {"weight": -2, "hidden_bias": -1, "label_weight": -1}.get(name):
+                values, old[name] = values.unflatten(axis, (halves, -1)), old[name].unflatten(axis, (halves, -1))
+                values = values.narrow(axis, 0, count)
+            values.copy_(old[name])
+        added = model.weight.unflatten(-2, (halves, -1))[..., count:, :]
+        model.visible_bias.sub_(added.sum((-3, -2)) / 2)
+
+    def make_independent(self) -> None:
+        for each in self.model.parameters():
+            each.zero_()
+        model, biases = self.model, self.model.weight.new_tensor(2 * np.arctanh(self.means)) * self.free
+        if model.label_bias is not None:
+            model.label_bias.copy_(biases)
+        else:
+            model.stacked().visible_bias.copy_(biases.mean(0) if model.labelled else biases)
 
 # %% ../../nbs/5_rbm/44c_rbm_fitting.ipynb #83eb21bd
-def _recipe(options: Tree, n: int, design: _Design) -> Recipe:
+def _recipe(options: Tree, n: int, design: _Design, classes: int) -> Recipe:
     informed = any(each is not None for each in design.weights)
     defaults: Tree = {"steps": 6000, "batch_size": 256, "k": 20, "persistent": False, "rate": 0.4 / math.sqrt(n)}
     if n * design.hidden > 2**16:
@@ -221,29 +318,52 @@ def _recipe(options: Tree, n: int, design: _Design) -> Recipe:
     if design.inputs is not None:
         defaults |= {"steps": int(np.clip(600_000 // n, 600, 1500)), "batch_size": 256, "k": 10, "rate": 0.01}
     if design.weighted:
-        defaults |= {"steps": int(np.clip(60 * n, 2000, 5000)), "batch_size": 256, "k": 10}
-        defaults |= {"persistent": True, "rate": 0.02}
+        rows = int(np.clip(512 // classes, 64, 256))
+        defaults |= {"steps": most_steps(n), "batch_size": rows, "k": 10 if "steps" in options else 5}
+        defaults |= {"persistent": True, "rate": 0.02, "chains": rows}
     if options["plain"]:
         defaults["rate"] = 0.01 if options["optimizer"] == "sgd" else 1e-3
     settings: Tree = {"l1": 0} | defaults | options
     if not settings["persistent"] and "chains" in settings:
         raise ValueError("chains= applies to PCD; in this fit, by CD, the chains are the batch. Pass persistent=True.")
-    settings.setdefault("chains", 256 if design.weighted else settings["batch_size"])
+    settings.setdefault("chains", settings["batch_size"])
     return Recipe(**settings)
 
+# %% ../../nbs/5_rbm/44c_rbm_fitting.ipynb #cffd1744
+def _read(samples: Any, labels: Any) -> tuple[Samples, Samples]:
+    "The samples with any gaps roughly filled, and with them marked."
+    if isinstance(samples, Samples) and labels is not None:
+        raise ValueError("labels= is for a bare array. Give these to the Samples: Samples(spins, labels=...).")
+    if not has_gaps(samples):
+        samples = as_samples(samples).resampled() if labels is None else Samples(samples, labels=labels)
+        return samples, samples
+    entries, shape = read_entries(samples, np.shape(samples)[1] if np.ndim(samples) == 2 else None)
+    if not entries.any():
+        raise ValueError("Every entry is missing; expected some that are spins.")
+    marked = marked_rows(entries, labels)
+    return Samples(roughly_filled(marked, n := entries.shape[1]).spins, labels=labels, shape=shape, n_spins=n), marked
 
-def _learner(model: StackedRBM, samples: Samples, separate: bool, start: str, options: Tree, device: Device) -> _Fit:
-    parts, asked, n = samples.by_temperature(), model.arguments["hidden"], samples.n_spins
-    design = _design(parts, asked, separate, start, options)
+
+def _learner(
+    model: StackedRBM, samples: Samples, marked: Samples, separate: bool, start: str, options: Tree, device: Device
+) -> _Fit:
+    parts, asked, n = samples.by_class(), model.arguments["hidden"], samples.n_spins
+    design, classed = _design(parts, asked, separate, start, options, marked is not samples), samples.labels is not None
     where = pick_device(device, gpu_is_faster=design.inputs is None and n * design.hidden * len(parts) > 2**17)
-    shared = parts, _recipe(options, n, design), design.ties, where
-    validation = Validation(parts) if design.weighted and "steps" not in options else None
-    learner = _WeightedFit(*shared, validation) if design.weighted else _Fit(*shared)
+    kind = _Fit if not design.weighted else _WeightedFit if "steps" in options else _TunedFit
+    learner = kind(parts, _recipe(options, n, design, len(parts) if classed else 1), design.ties, where)
     learner.model, learner.design, learner.kind_of_start = model, design, start
     learner.all_default = start == "data" and not options["plain"] and asked is None and "steps" not in options
     learner.system = {"n": n, "hidden": design.hidden, "inputs": design.inputs, "shape": samples.shape}
-    learner.system |= {"ham": samples.ham, "T": samples.T, "separate": separate}
+    learner.system |= {"ham": samples.ham, "separate": separate} | conditions_of(samples)
     learner.system["mean_spin"] = np.stack([part.spins.mean(0) for part in parts])
+    if isinstance(learner, _WeightedFit):
+        learner.system["landmarks"], learner.by_rows = max(256, _LANDMARKS // len(parts)), classed
+        tables = parts if marked is samples else marked.by_class()
+        if isinstance(learner, _TunedFit):
+            learner.hold_out(tables, [asked] if asked else sizes_to_try(n, design.ties.mirrored))
+            tables = learner.validation.training
+        learner.use_rows(tables)
     return learner
 
 # %% ../../nbs/5_rbm/44c_rbm_fitting.ipynb #0e6c799f
@@ -267,6 +387,7 @@ def fit_stack(
     plain: bool = False,
     monitors: Any = (),
     held_out: Any = None,
+    labels: Any = None,
     **unknown: Any,
 ) -> None:
     "Check the options, design the machine and train it."
@@ -276,16 +397,16 @@ def fit_stack(
     check_choice("start", start, ("data", "glorot", "wide"))
     options = given_options(steps=steps, batch_size=batch_size, k=k, chains=chains, rate=rate, l1=l1 or None)
     options |= {"optimizer": optimizer, "plain": plain} | ({} if persistent is None else {"persistent": persistent})
-    samples = as_samples(samples).resampled()
-    if separate and (samples.T is None or monitors or held_out is not None):
-        raise ValueError("fit_each needs samples with a list of temperatures, and takes no monitors. Use fit instead.")
+    samples, marked = _read(samples, labels)
+    if separate and (samples.T is None or samples.labels is not None or monitors or held_out is not None):
+        raise ValueError("fit_each needs samples at a list of temperatures, and no labels or monitors. Use fit.")
     if samples.temperatures and not separate:
         samples.temperatures.distinct()
     watch = watcher(monitors, held_out, model, samples.n_spins, samples.temperatures)
-    learner = _learner(model, samples, separate, start, options, device)
+    learner = _learner(model, samples, marked, separate, start, options, device)
     settings = asdict(learner.recipe) | {"start": start, "symmetries": asdict(learner.ties)}
     settings["device"] = learner.device.type
-    data = samples.content()
+    data = marked.content()
     data.insert(2, separate)
     dense_on_cpu = learner.device.type == "cpu" and learner.system["inputs"] is None
     with torch_on_one_thread() if dense_on_cpu else nullcontext():

@@ -20,7 +20,7 @@ from ..physics.packing import BLOCK, pack, pair_sums, signed, unpack
 from .machine import Machine
 
 # %% ../../nbs/5_rbm/41_gibbs.ipynb #4e1b0cfe
-_CHAINS_PER_TASK, _FEWEST_TABULATED = 64, 2**15
+_CHAINS_PER_TASK, _FEWEST_TABULATED = 64, 2**13
 
 
 @inlined
@@ -94,6 +94,10 @@ def _packed(states: Array) -> Array:
     return whole.view(np.uint32)
 
 
+def _unpacked(words: Array, count: int) -> Array:
+    return np.unpackbits(words.view(np.uint8), axis=-1, count=count, bitorder="little")
+
+
 @kernel
 def _dense_steps(
     visible: Array,  # (chain, word), updated in place
@@ -101,16 +105,19 @@ def _dense_steps(
     biases: tuple[Array, Array],  # hidden and visible, padded to whole words
     beta: float,
     steps: int,
+    fields: tuple[Array, Array],  # flat, and added to β times the inputs; each chain's are `stride` after the last's
+    stride: int,
     stored_state: Array,
     energies: Array,
-) -> None:
+) -> Array:
+    "Returns the hidden units, with axes (word, chain)."
     chains, state = len(visible), load_state(stored_state)
     layers = np.ascontiguousarray(visible.T), np.empty((len(tiles[0]), chains), np.uint32)
     table, sums, lanes, noise = aligned(4096), aligned(32 * chains), aligned(32 * chains), np.empty(32, np.uint32)
     lanes[:] = 0
     for half in range(2 * steps):
         side = half % 2
-        source, target = layers[side], layers[1 - side]
+        source, target, field = layers[side], layers[1 - side], fields[side]
         for word in range(len(target)):
             bias = load(biases[side], 32 * word, 32)
             _sum_inputs(tiles[side][word], bias, source, table, sums)
@@ -119,7 +126,7 @@ def _dense_steps(
                     bits, state = draw(state)
                     store(noise, first, bits)
                 total = load(sums, 32 * chain, 32)
-                odds = exp(total * beta)
+                odds = exp(total * beta + load(field, stride * chain + 32 * word, 32))
                 target[word, chain] = on = less(uniform(load(noise, 0, 32)) * (odds + 1), odds)
                 if half >= 2 * steps - 2:  # E = −c·h − v·(b + Wᵀh), and 1 − (−1)^bit is twice the bit
                     term = (total if side else bias) * (signed(np.float32(0.5), on) - 0.5)
@@ -128,6 +135,7 @@ def _dense_steps(
         energies[chain] = lanes[32 * chain : 32 * chain + 32].sum()
         for word in range(visible.shape[1]):
             visible[chain, word] = layers[0][word, chain]
+    return layers[1]
 
 # %% ../../nbs/5_rbm/41_gibbs.ipynb #3be37943
 class Gibbs:
@@ -156,16 +164,27 @@ class Gibbs:
     def run(self, visible: torch.Tensor, steps: int, betas: Any = None) -> tuple[torch.Tensor, torch.Tensor]:
         "The visible states after at least one step, and the energy of each with the hidden state that it came from."
         beta = 1 if betas is None else torch.as_tensor(betas).to(visible)[:, None, None]
-        for _ in range(steps):
-            hidden = self.coins(beta * self.machine.hidden_input(visible))
-            visible = self.coins(beta * self.machine.visible_input(hidden))
+        hidden, visible = self._steps(visible, steps, beta, 0, 0)
         return visible, self.machine.energy(visible, hidden)
+
+    def in_fields(
+        self, visible: torch.Tensor, steps: int, beta: float, fields: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        "As `run`, with each chain's own fields added to β times the inputs. Fields and result are of hidden, visible."
+        hidden, visible = self._steps(visible, steps, beta, fields[..., : self.hidden], fields[..., self.hidden :])
+        return torch.cat([hidden, visible], 2), self.machine.energy(visible, hidden)
+
+    def _steps(self, visible: torch.Tensor, steps: int, beta: Any, *fields: Any) -> tuple[torch.Tensor, torch.Tensor]:
+        for _ in range(steps):
+            hidden = self.coins(beta * self.machine.hidden_input(visible) + fields[0])
+            visible = self.coins(beta * self.machine.visible_input(hidden) + fields[1])
+        return hidden, visible
 
     def _states(self, *shape: int) -> Array:
         return random_words(self.generator, *shape, 4, 4)
 
 # %% ../../nbs/5_rbm/41_gibbs.ipynb #fddf3282
-class _DenseGibbs(Gibbs):
+class _Tiled(Gibbs):
     def use(self, machine: Machine) -> None:
         weight = machine.weight.detach().float().numpy()
         sizes = [-(-each // 32) for each in (self.hidden, self.visible)]
@@ -199,22 +218,35 @@ class _DenseGibbs(Gibbs):
             _multiply(tiles[k], words, out[k].numpy().T)
         return out
 
-    def run(self, visible: torch.Tensor, steps: int, betas: Any = None) -> tuple[torch.Tensor, torch.Tensor]:
-        (machines, chains, n), pieces = visible.shape, -(-visible.shape[1] // _CHAINS_PER_TASK)
-        words = _packed(visible.numpy())
-        states = self._states(machines * pieces)
-        energies = np.empty((machines, chains))
+# %% ../../nbs/5_rbm/41_gibbs.ipynb #ac2dbe56
+class _DenseGibbs(_Tiled):
+    def _in_kernel(self, visible: torch.Tensor, steps: int, betas: Any, fields: Any) -> tuple[Array, Array, Any]:
+        (machines, chains, _), pieces = visible.shape, -(-visible.shape[1] // _CHAINS_PER_TASK)
+        words, hidden = _packed(visible.numpy()), np.empty((machines, chains, self.tiles[0].shape[1]), np.uint32)
+        states, energies = self._states(machines * pieces), np.empty((machines, chains))
+        spare = np.zeros(self.hidden + self.visible + 32, np.float32)  # the kernel reads whole words
+        flat, stride = (spare, 0) if fields is None else (np.append(fields.numpy(), spare), fields.shape[2])
 
         def task(index: int) -> None:
             k, piece = divmod(index, pieces)
             rows = slice(piece * chains // pieces, (piece + 1) * chains // pieces)
-            beta = 1.0 if betas is None else float(betas[k])
+            beta, first = 1.0 if betas is None else float(betas[k]), (k * chains + rows.start) * stride
             tiles, biases = (tuple(each[k % len(each)] for each in pair) for pair in (self.tiles, self.biases))
-            _dense_steps(words[k, rows], tiles, biases, beta, steps, states[index], energies[k, rows])
+            own = (flat[first:], flat[first + self.hidden :]), stride, states[index], energies[k, rows]
+            hidden[k, rows] = _dense_steps(words[k, rows], tiles, biases, beta, steps, *own).T
 
         in_threads(task, machines * pieces, steps * self.chain_ns * chains / pieces)
-        bits = np.unpackbits(words.view(np.uint8), axis=2, count=n, bitorder="little")
-        return torch.from_numpy(bits.astype(np.float32)), torch.from_numpy(energies)
+        return hidden, _unpacked(words, self.visible), torch.from_numpy(energies)
+
+    def run(self, visible: torch.Tensor, steps: int, betas: Any = None) -> tuple[torch.Tensor, torch.Tensor]:
+        _, bits, energies = self._in_kernel(visible, steps, betas, None)
+        return torch.from_numpy(bits.astype(np.float32)), energies
+
+    def in_fields(
+        self, visible: torch.Tensor, steps: int, beta: float, fields: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        hidden, bits, energies = self._in_kernel(visible, steps, [beta] * len(visible), fields)
+        return torch.from_numpy(np.concatenate([_unpacked(hidden, self.hidden), bits], 2, dtype=np.float32)), energies
 
 # %% ../../nbs/5_rbm/41_gibbs.ipynb #c7bb9d71
 class _LocalGibbs(Gibbs):

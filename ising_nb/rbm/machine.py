@@ -71,16 +71,18 @@ class Machine(_Layers):
     def visible_input(self, hidden: torch.Tensor) -> torch.Tensor:
         return self.to_visible(hidden).add_(self.visible_bias[..., None, :])
 
-    def clamped(self, label_weight: torch.Tensor) -> "Machine":
-        "The machine with a label unit held on, which adds its weights to the hidden biases."
-        return replace(self, hidden_bias=self.hidden_bias + label_weight)
+    def clamped(self, label_weight: torch.Tensor, label_bias: torch.Tensor | None = None) -> "Machine":
+        "The machine with a label unit held on, which adds its weights to the hidden biases, and any to the visible."
+        visible_bias = self.visible_bias if label_bias is None else self.visible_bias + label_bias
+        return replace(self, hidden_bias=self.hidden_bias + label_weight, visible_bias=visible_bias)
 
     def energy(self, visible: torch.Tensor, hidden: torch.Tensor) -> torch.Tensor:
         return -(visible * self.visible_bias[..., None, :]).sum(-1) - (hidden * self.hidden_input(visible)).sum(-1)
 
-    def free_energy(self, visible: torch.Tensor) -> torch.Tensor:
+    def free_energy(self, visible: torch.Tensor, hidden_input: torch.Tensor | None = None) -> torch.Tensor:
+        hidden_input = self.hidden_input(visible) if hidden_input is None else hidden_input
         # Past 40, softplus(x) is x to double precision.
-        softplus = torch.nn.functional.softplus(self.hidden_input(visible), threshold=40)
+        softplus = torch.nn.functional.softplus(hidden_input, threshold=40)
         return -(visible * self.visible_bias[..., None, :]).sum(-1) - softplus.sum(-1)
 
     def matrix(self) -> sparse.csr_array:

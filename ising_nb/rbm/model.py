@@ -6,7 +6,9 @@
 __all__ = ['RBM', 'RBMStack']
 
 # %% ../../nbs/5_rbm/45_rbm.ipynb #60ed2b67
+import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,35 +19,50 @@ from ..core.fingerprints import fingerprint
 from ..core.runtime import Array, Seed, check_choice, check_count, numpy_generator, torch_generator
 from ..core.storage import FilePath, Tree, storable
 from ..estimate import Estimate
+from ..learning.sample_checks import plot_beside
+from ..mcmc.annealed_sampling import Bracket
 from ..mcmc.chains import BETWEEN_INTERRUPTS_NS, Schedule
 from ..physics.hamiltonian import Hamiltonian, pairwise
+from ..physics.labels import read_labels
 from ..physics.samples import Samples
-from .chains import sample_machine
+from .bridge import reference_for
+from .chains import sample_by_landmarks, sample_machine
 from .design import bond_weights
+from .filters import plot_filters
 from .fitting import StackedRBM, fit_stack
-from .gibbs import fastest_gibbs
+from .gibbs import Gibbs, fastest_gibbs
 from .machine import Machine
+from .missing_entries import Completion, anneal_gaps, gibbs_gaps, has_gaps, read_entries, rungs_for
 from .partition_function import annealed_log_z, summed_log_z
+from ..style import Figure
 from ..thermo import Temperatures
 
 # %% ../../nbs/5_rbm/45_rbm.ipynb #cb0d36a0
-class _Probabilities(StackedRBM):
-    def _machine(self, T: Any, beta: Any) -> Machine:
-        "A stack of one: the machine with its label clamped."
-        label = self.label(T, beta)
-        return self.stacked().clamped(self.label_weight[label]) if self.labelled else self.stacked()
+class _Formulas(StackedRBM):
+    def _machine(self, position: int) -> Machine:
+        "A stack of one: the machine with this class or temperature clamped."
+        return self.stacked().clamped(*(x[position] for x in self.label_tensors())) if self.labelled else self.stacked()
+
+    def _landmarks(self, position: int) -> torch.Tensor | None:
+        return None if self.landmarks is None else self.landmarks[position, None].float()
 
     def _of_visible(self, function: Callable[[torch.Tensor], torch.Tensor], spins: Any) -> torch.Tensor:
         n, batch = self.system["n"], rows_at_once((self.system["n"] + self.system["hidden"]) / 2)
         return self.per_row(lambda rows: function((rows > 0).double()[None])[0], spins, n, self.system["shape"], batch)
 
-    def free_energy(self, spins: Any, T: Any = None, *, beta: Any = None) -> torch.Tensor:
-        "F(v) of each configuration."
-        return self._of_visible(self._machine(T, beta).free_energy, spins) + float(self.system.get("offset", 0))
+    def _of_machine(self, function: Callable[[Machine, torch.Tensor], torch.Tensor], *asked: Any) -> torch.Tensor:
+        "For the spins, T, beta and label that are `asked`."
+        return self.by_condition(lambda x, k: self._of_visible(partial(function, self._machine(k)), x), *asked)
 
-    def energy(self, spins: Any, hidden: Any, T: Any = None, *, beta: Any = None) -> torch.Tensor:
+
+class _Probabilities(_Formulas):
+    def free_energy(self, spins: Any, T: Any = None, *, beta: Any = None, label: Any = None) -> torch.Tensor:
+        "F(v) of each configuration."
+        return self._of_machine(Machine.free_energy, spins, T, beta, label) + float(self.system.get("offset", 0))
+
+    def energy(self, spins: Any, hidden: Any, T: Any = None, *, beta: Any = None, label: Any = None) -> torch.Tensor:
         "E(v, h) of each configuration with the same row of `hidden`."
-        machine = self._machine(T, beta)
+        machine = self._machine(self.label(T, beta, label))
         on = self.per_row(lambda rows: rows > 0, hidden, self.system["hidden"], None, 2**62)
         visible = self._of_visible(lambda rows: rows, spins)
         if visible.shape[:-1] != on.shape[:-1]:
@@ -55,29 +72,29 @@ class _Probabilities(StackedRBM):
         rows = (each.reshape(1, -1, each.shape[-1]).to(self.device, torch.float64) for each in (visible, on))
         return machine.energy(*rows).cpu().view(on.shape[:-1]) + float(self.system.get("offset", 0))
 
-    def hidden_probabilities(self, spins: Any, T: Any = None, *, beta: Any = None) -> torch.Tensor:
+    def hidden_probabilities(self, spins: Any, T: Any = None, *, beta: Any = None, label: Any = None) -> torch.Tensor:
         "p(h_j = 1 | v), with axes (configuration, hidden)."
-        return self._of_visible(self._machine(T, beta).hidden_input, spins).sigmoid()
+        return self._of_machine(Machine.hidden_input, spins, T, beta, label).sigmoid()
 
-    def visible_probabilities(self, hidden: Any, T: Any = None, *, beta: Any = None) -> torch.Tensor:
+    def visible_probabilities(self, hidden: Any, T: Any = None, *, beta: Any = None, label: Any = None) -> torch.Tensor:
         "p(spin i is up | h), with axes (configuration, site)."
-        machine, count = self._machine(T, beta), self.system["hidden"]
+        machine, count = self._machine(self.label(T, beta, label)), self.system["hidden"]
         logits = self.per_row(lambda on: machine.visible_input((on > 0).double()[None])[0], hidden, count, None, 1024)
         return logits.sigmoid()
 
-    def reconstruct(self, spins: Any, T: Any = None, *, beta: Any = None, seed: Seed = None) -> torch.Tensor:
+    def reconstruct(
+        self, spins: Any, T: Any = None, *, beta: Any = None, label: Any = None, seed: Seed = None
+    ) -> torch.Tensor:
         "Each spin's probability of being up, after drawing the hidden units from the configuration."
-        machine = self._machine(T, beta)
-        coins = fastest_gibbs(machine, torch_generator(seed, self.device)).coins
-        logits = self._of_visible(lambda rows: machine.visible_input(coins(machine.hidden_input(rows))), spins)
+        self.check_fitted()
+        coins = Gibbs(self._machine(0), torch_generator(seed, self.device)).coins
+        logits = self._of_machine(lambda x, rows: x.visible_input(coins(x.hidden_input(rows))), spins, T, beta, label)
         return logits.detach().sigmoid()
 
 # %% ../../nbs/5_rbm/45_rbm.ipynb #cacda258
 class _Sampling(_Probabilities):
-    @torch.no_grad()
-    def gibbs(self, spins: Any, steps: int = 1, T: Any = None, *, beta: Any = None, seed: Seed = None) -> Array:
-        "Where block Gibbs steps take each configuration, as ±1."
-        sampler = fastest_gibbs(self._machine(T, beta), torch_generator(seed, self.device))
+    def _gibbs(self, spins: Any, steps: int, position: int, seed: Seed) -> torch.Tensor:
+        sampler = fastest_gibbs(self._machine(position), torch_generator(seed, self.device))
         steps, batch = check_count("steps", steps), 512 * max(1, 2**13 // self.system["n"])
 
         def advance(rows: torch.Tensor) -> torch.Tensor:
@@ -87,15 +104,24 @@ class _Sampling(_Probabilities):
                 visible = sampler.run(visible, min(piece, steps - done))[0]
             return 2 * visible[0].to(torch.int8) - 1
 
-        return self.per_row(advance, spins, self.system["n"], self.system["shape"], batch).numpy()
+        return self.per_row(advance, spins, self.system["n"], self.system["shape"], batch)
+
+    @torch.no_grad()
+    def gibbs(
+        self, spins: Any, steps: int = 1, T: Any = None, *, beta: Any = None, label: Any = None, seed: Seed = None
+    ) -> Array:
+        "Where block Gibbs steps take each configuration, as ±1."
+        rng = numpy_generator(seed)
+        return self.by_condition(lambda rows, k: self._gibbs(rows, steps, k, rng), spins, T, beta, label).numpy()
 
     @torch.no_grad()
     def sample(
         self,
-        n: int = 10_000,  # samples per temperature
+        n: int = 10_000,  # samples for each temperature or label asked for
         T: Any = None,  # by default every temperature that the machine has learned
         *,
         beta: Any = None,
+        label: Any = None,  # a class or a list of them; by default `n` rows in all, in the shares of the classes
         # the papers' protocol: n separate chains of this fixed length, with no checks; by default chains run until they
         # pass the tests of equilibrium
         steps: int | None = None,
@@ -104,50 +130,164 @@ class _Sampling(_Probabilities):
         seed: Seed = None,
     ) -> Samples:
         "Samples of the machine's equilibrium, checked as those of `monte_carlo` are."
-        temperatures = self.temperatures_to_sample(T, beta)
         check_choice("start", start, ("random", "mean") if steps else ("random",))
-        schedule, rng, runs = Schedule(n, budget=budget), numpy_generator(seed), []
-        for at in temperatures or [None]:
-            if steps is None:
-                where = "in the RBM" + (f" at T = {at.T:g}" if at else "")
-                runs.append(sample_machine(self._machine(at, None), schedule, rng, where))
-                continue
-            mean_spin = self.system["mean_spin"][self.label(at, None)] * (start == "mean")
-            coins = rng.random((schedule.n, len(mean_spin)), np.float32)
-            up = Samples(coins < (1 + mean_spin) / 2, n_spins=len(mean_spin))
-            runs.append({"spins": self.gibbs(up, steps, at, seed=rng), "chain": np.arange(schedule.n)})
-        return self.samples_from(runs, temperatures)
+        rng = numpy_generator(seed)
 
+        def run(position: int, count: int) -> Tree:
+            schedule, machine = Schedule(count, budget=budget), self._machine(position)
+            if steps is not None:
+                mean_spin = self.system["mean_spin"][position] * (start == "mean")
+                up = Samples(
+                    rng.random((count, len(mean_spin)), np.float32) < (1 + mean_spin) / 2, n_spins=len(mean_spin)
+                )
+                return {"spins": self._gibbs(up, steps, position, rng).numpy(), "chain": np.arange(count)}
+            where = "in the RBM"
+            if self.classes is not None:
+                where += f" for the label {self.classes[position]}"
+            elif self.temperatures:
+                where += f" at T = {self.temperatures.T.flat[position]:g}"
+            if (landmarks := self._landmarks(position)) is None:
+                return sample_machine(machine, schedule, rng, where)
+            return sample_by_landmarks(machine, landmarks, schedule, rng, where)
+
+        return self.draw(run, n, T, beta, label, rng)
+
+# %% ../../nbs/5_rbm/45_rbm.ipynb #e94865ef
+_COMPLETING_DRAWS, _SCORING_DRAWS = 4, 16
+
+
+class _Normalised(_Sampling):
     @torch.no_grad()
-    def log_z(self, T: Any = None, *, beta: Any = None, budget: float = 300, seed: Seed = None) -> Estimate:
-        "ln Z: exact if either layer has at most about 24 units, and otherwise by annealed importance sampling."
-        machine = self._machine(T, beta)
+    def _bracket(self, position: int, budget: float = 300, seed: Seed = None) -> Bracket:
+        "ln Z of the machine itself, with no offset."
+        machine = self._machine(position)
         key = fingerprint(machine.tensors)
         if key not in self._log_z or (seed is not None and self._log_z[key].error):
-            summed, rng = summed_log_z(machine), numpy_generator(0 if seed is None else seed)
-            self._log_z[key] = annealed_log_z(machine, rng, budget) if summed is None else Estimate(summed)
-        return Estimate(self._log_z[key].value - self.system.get("offset", 0), self._log_z[key].error)
+            if (summed := summed_log_z(machine)) is None:
+                rng = numpy_generator(0 if seed is None else seed)
+                self._log_z[key] = annealed_log_z(machine, rng, budget, self._landmarks(position))
+            else:
+                self._log_z[key] = Bracket(summed, 0, summed, summed)
+        return self._log_z[key]
 
-    def log_prob(self, spins: Any, T: Any = None, *, beta: Any = None) -> torch.Tensor:
+    def log_z(
+        self, T: Any = None, *, beta: Any = None, label: Any = None, budget: float = 300, seed: Seed = None
+    ) -> Bracket:
+        "ln Z: exact if either layer has at most about 24 units, and otherwise annealed, between `.lower` and `.upper`."
+        found, offset = self._bracket(self.label(T, beta, label), budget, seed), self.system.get("offset", 0)
+        return Bracket.around(found - offset, found.lower - offset, found.upper - offset)
+
+    @torch.no_grad()
+    def _annealed_gaps(self, entries: Array, position: int, draws: int, budget: float, seed: Seed) -> Completion:
+        machine, generator = self._machine(position), torch_generator(seed, self.device)
+        mixture = reference_for(machine, self._landmarks(position))
+        rungs = rungs_for(machine, mixture, entries, generator, budget)
+        return anneal_gaps(machine, mixture, entries, rungs, draws, generator)
+
+    def _bounded_log_prob(self, spins: Any, position: int) -> torch.Tensor:
+        "Along a last axis: ln p, ln p plus its error, and the two bounds."
+        log_z, n, shape = self._bracket(position), self.system["n"], self.system["shape"]
+        if has_gaps(spins):
+            found = self._annealed_gaps(read_entries(spins, n, shape)[0], position, _SCORING_DRAWS, 300, 0)
+            rows = 0 if np.shape(spins) in ((n,), shape) else slice(None)
+            top, error = torch.tensor(found.log_z[rows]), torch.tensor(found.error[rows])
+        else:
+            top = -self._of_visible(self._machine(position).free_energy, spins)
+            error = torch.zeros_like(top)
+        shifts = (
+            (error.square() + log_z.error**2).sqrt() - log_z.value,
+            -3 * error - log_z.upper,
+            3 * error - log_z.lower,
+        )
+        return torch.stack([top - log_z.value, *(top + each for each in shifts)], -1)
+
+# %% ../../nbs/5_rbm/45_rbm.ipynb #244093be
+class _Likelihood(_Normalised):
+    def log_prob(
+        self,
+        spins: Any,  # entries that are NaN are summed over
+        T: Any = None,
+        *,
+        beta: Any = None,
+        label: Any = None,  # by default each row's own, if `spins` are `Samples` with labels, and else all the classes
+        errors: bool = False,  # give an `Estimate` with the error of ln Z, and bounds as `.lower` and `.upper`
+    ) -> Any:
         "ln p = −F − ln Z of each configuration. All share the error of `log_z`, which is computed once."
-        return -self.free_energy(spins, T, beta=beta) - float(self.log_z(T, beta=beta).value)
+        found = self.by_condition(self._bounded_log_prob, spins, T, beta, label, is_log_prob=True)
+        if not errors:
+            return found[..., 0].contiguous()
+        value, raised, lower, upper = np.moveaxis(found.detach().numpy(), -1, 0)
+        return Bracket.around(value + (raised - value) * Estimate(0, 1), lower, upper)
+
+    def _completed(self, entries: Array, position: int | None, budget: float, rng: np.random.Generator) -> Array:
+        if position is None:  # the class is one more missing entry
+            best, up = np.full(len(entries), -math.inf), entries > 0
+            for k, share in enumerate(self.system["shares"]):
+                found = self._annealed_gaps(entries, k, _SCORING_DRAWS, budget, rng)
+                score = found.log_z - self._bracket(k, budget).value + math.log(share) + rng.gumbel(size=len(entries))
+                up[score > best], best = found.up[score > best], np.maximum(best, score)
+            return up
+        if self.landmarks is None:
+            drawn = gibbs_gaps(self._machine(position), entries, torch_generator(rng, self.device))
+            if drawn is not None:
+                return drawn
+        return self._annealed_gaps(entries, position, _COMPLETING_DRAWS, budget, rng).up
+
+    @torch.no_grad()
+    def complete(
+        self,
+        spins: Any,  # one configuration or many, with NaN for each missing entry
+        T: Any = None,
+        *,
+        beta: Any = None,
+        label: Any = None,  # one class, or one for each row; by default it is inferred along with the entries
+        budget: float = 300,  # roughly the seconds allowed for finding how long to run
+        seed: Seed = None,
+    ) -> Array:
+        "The same array as ±1, with the missing entries drawn given the rest. Repeat a row to draw it many times."
+        self.check_fitted()
+        spins, rng = spins.only().spins if isinstance(spins, Samples) else spins, numpy_generator(seed)
+        entries = read_entries(spins, self.system["n"], self.system["shape"])[0]
+        if np.ndim(label):
+            labels = read_labels(label, len(entries))
+            groups = [(labels == each, self.label(T, beta, each)) for each in np.unique(labels)]
+        else:
+            inferred = label is None and self.classes is not None and self.labelled
+            groups = [(np.ones(len(entries), bool), None if inferred else self.label(T, beta, label))]
+        for chosen, position in groups:
+            if (rows := chosen & ~entries.all(1)).any():
+                entries[rows] = np.where(self._completed(entries[rows], position, budget, rng), 1, -1)
+        return entries.reshape(np.shape(spins))
+
+# %% ../../nbs/5_rbm/45_rbm.ipynb #3dd46907
+class _Pictures(_Likelihood):
+    def plot_filters(self, count: int = 16) -> Figure:
+        "The weights of the `count` strongest hidden units, in the data's own shape."
+        self.check_fitted()
+        like = self.samples_from([{"spins": np.ones((1, self.system["n"]))}], None)
+        return plot_filters(self.stacked(), check_count("count", count), like)
+
+    def plot_samples(self, data: Any, count: int = 8, *, seed: Seed = None) -> Figure:
+        "Lines of `count` configurations from the data, beside as many from the machine, class by class."
+        return plot_beside(self, data, count, seed)
 
 # %% ../../nbs/5_rbm/45_rbm.ipynb #aa7d0c82
 @storable
-class RBM(_Sampling):
+class RBM(_Pictures):
     """A restricted Boltzmann machine with units of 0 and 1, where 1 is a spin up.
 
     After `fit` it has `weight` (hidden, input), `visible_bias` and `hidden_bias`. A local machine also has `inputs`,
-    the site of each weight, and a labelled one has `label_weight` (temperature, hidden).
+    the site of each weight, and one of several temperatures or classes has `label_weight` (condition, hidden). Classes
+    also have `label_bias` (class, visible).
     """
 
     def fit(
         self,
-        samples: Any,  # `Samples`, or a bare array of spins
-        steps: int | None = None,  # by default 600 to 6,000, by the machine's size and wiring
-        # rows per step from each temperature; by default 256, or 128 for some large dense machines
+        samples: Any,  # `Samples`, or a bare array of spins, with NaN for any that are missing
+        steps: int | None = None,  # by default until held-out rows stop improving, or 600 to 6,000 on a lattice
+        # rows per step from each temperature or class; by default 64 to 256
         batch_size: int | None = None,
-        k: int | None = None,  # Gibbs steps per training step; by default 10, or 20 for some small dense machines
+        k: int | None = None,  # Gibbs steps per training step; by default 5 to 20
         *,
         seed: Seed = None,
         device: Device = None,
@@ -192,7 +332,8 @@ class RBM(_Sampling):
         if not self.system:
             return f"RBM(hidden={self.arguments['hidden']}, untrained)"
         wiring = "dense" if self.inputs is None else f"local with {self.inputs.shape[1]} inputs each"
-        labels = f", {len(self.label_weight)} temperatures" if self.labelled else ""
+        conditions = "temperatures" if self.classes is None else "classes"
+        labels = f", {self.n_conditions} {conditions}" if self.labelled else ""
         return f"RBM({self.system['n']} visible, {self.system['hidden']} hidden, {wiring}{labels})"
 
 # %% ../../nbs/5_rbm/45_rbm.ipynb #d725a1b0
@@ -206,7 +347,9 @@ class RBMStack(StackedRBM):
         for index, T in enumerate(np.ravel(self.system["T"])):
             machines.append(rbm := RBM(**self.arguments))
             rbm.build(**self.system | {"T": T, "separate": False, "mean_spin": self.system["mean_spin"][index, None]})
-            rbm.to(self.device).load_state_dict({name: each[index] for name, each in self.named_parameters()})
+            state = {name: each[index] for name, each in self.named_parameters()}
+            state |= {} if self.landmarks is None else {"landmarks": self.landmarks[index, None]}
+            rbm.to(self.device).load_state_dict(state)
             rbm.settings, rbm.history = self.settings, self.history
         return machines
 
