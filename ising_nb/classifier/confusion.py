@@ -98,6 +98,9 @@ class Confusion(_Counts):
         with panels(size=(4.4, 3.5)) as (figure, (axis,)):
             sns.heatmap(table, vmin=0, vmax=1, cmap="Blues", annot=len(self.given) <= 8, fmt=".2f", ax=axis)
             axis.set(xlabel=f"classified {kind}", ylabel=f"true {kind}", title=f"accuracy {self.accuracy}")
+            if self.given.dtype.kind == "U":
+                axis.tick_params("x", labelrotation=90)
+                axis.tick_params("y", labelrotation=0)
         return figure
 
 
