@@ -91,10 +91,10 @@ def signed(weight: Any, down: Any) -> Any:
 
 
 @kernel
-def _pair_sums(block: Array, pairs: Array, weights: Array, out: Array) -> None:
-    partial = np.empty(BLOCK, np.float32)
+def _pair_sums(block: Array, pairs: Array, weights: Array, out: Array, used: int) -> None:
+    partial = np.zeros(BLOCK, np.float32)
     for first in range(0, len(weights), _PARTIAL_SUM):
-        for group in range(BLOCK // 32):
+        for group in range((used + 31) // 32):
             total = splat(np.float32(0), 32)
             for k in range(first, min(first + _PARTIAL_SUM, len(weights))):
                 total += np.maximum(signed(weights[k], block[pairs[k, 0], group] ^ block[pairs[k, 1], group]), 0)
@@ -107,8 +107,10 @@ def pair_sums(
     bits: Array,  # (block, site + ghost, word)
     pairs: Array,  # (pair, 2) sites, uint32
     weights: Array,  # (pair,)
+    used: int = BLOCK,  # configurations in each block; the sums of the rest mean nothing
 ) -> Array:
     "Σ weight · s_a · s_b over the pairs, for every configuration in `bits`."
     out, single = np.zeros((len(bits), BLOCK)), weights.astype(np.float32, copy=False)
-    in_threads(lambda b: _pair_sums(bits[b].view(np.uint32), pairs, single, out[b]), len(bits), 15 * len(weights))
+    words = bits.view(np.uint32)
+    in_threads(lambda b: _pair_sums(words[b], pairs, single, out[b], used), len(bits), 15 * len(weights))
     return 2 * out.ravel() - float(abs(single).sum(dtype=float))
