@@ -19,7 +19,7 @@ import numpy as np
 
 from ..core.runtime import Array, ConvergenceError, ReliabilityWarning, check_count, progress_bar
 from .bitwise_updates import flip_probability
-from .mixing import READINGS, Verdict, frozen_spin, judge, sign_of_bias
+from .mixing import READINGS, Verdict, frozen_spin, gap_between_starts, judge, sign_of_bias
 from ..physics.packing import pack, pack_flags
 
 # %% ../../nbs/3_mcmc/23b_chains.ipynb #dbe5b49c
@@ -131,6 +131,7 @@ class Schedule:
 
 # %% ../../nbs/3_mcmc/23b_chains.ipynb #5645baee
 BETWEEN_INTERRUPTS_NS = 2e8
+_STALLED, _COSTLY_NS = 0.65, 2e8
 
 
 def _advance(chains: Chains, steps: int, bar: Any = None) -> None:
@@ -148,6 +149,7 @@ class _Trial:
     stride: int = 1
     steps: int = 0
     seconds: float = 0
+    gaps: list[float] = field(default_factory=list)  # between the order parameters of the two starts, in each window
     verdict: Verdict = field(default_factory=lambda: Verdict("it had no time to run", math.nan, math.nan, math.nan))
 
     @property
@@ -167,6 +169,13 @@ class _Trial:
     def complaint(self) -> str | None:
         return self.verdict.complaint or self.chains.complaint()
 
+    @property
+    def has_left(self) -> bool:
+        "Whether it has had its longest stride, or would spend a long time to no purpose in getting there."
+        longest = self.candidate.longest_stride
+        stalled = len(self.gaps) > 1 and self.gaps[-1] > _STALLED * self.gaps[0] > 0
+        return self.stride > longest or (stalled and 4 * self.stride >= longest and self.window_ns > _COSTLY_NS)
+
     def run_window(self, bar: Any) -> None:
         readings, snapshots = [], []
         for _ in range(READINGS):
@@ -174,6 +183,7 @@ class _Trial:
             readings.append(self.chains.probes())
             snapshots.append(self.chains.snapshot())
         self.verdict, self.steps = judge(np.stack(readings, 1)), self.steps + READINGS * self.stride
+        self.gaps.append(gap_between_starts(np.stack(readings, 1)[:2][-1]))
         if not self.complaint and (site := frozen_spin(*map(np.stack, zip(*snapshots, strict=True)))) is not None:
             self.verdict = replace(self.verdict, complaint=f"spin {site} changes too slowly")
 
@@ -190,7 +200,7 @@ def _race(candidates: Sequence[Candidate], count: int, schedule: Schedule, where
     trials = [_Trial(waiting[0], waiting.pop(0).start(count))]
     with progress_bar(f"equilibrating {where}", None, "sweeps") as bar:
         while True:
-            racing = [each for each in trials if each.stride <= each.candidate.longest_stride]
+            racing = [each for each in trials if not each.has_left]
             trial = min(racing, key=lambda each: each.spent_ns + each.window_ns, default=None)
             spent_ns, seconds = sum(each.spent_ns for each in trials), time.monotonic() - began
             affordable = trial and spent_ns + trial.window_ns <= 1e9 * budget

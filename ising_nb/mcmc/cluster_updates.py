@@ -27,6 +27,7 @@ from ising_nb.core.simd import (
     store_state,
 )
 from .bitwise_updates import binary_digits, spread, toss
+from .tiled_clusters import tiled_moves, tiling
 from ..physics.graphs import breadth_first
 from ..physics.hamiltonian import Hamiltonian
 from ..physics.packing import BLOCK, pack_flags
@@ -190,30 +191,38 @@ class ClusterSweep:
         sizes, kinds = np.unique(abs(couplings), return_inverse=True)
         negative, kinds = -(couplings < 0).astype(np.int32), kinds.astype(np.uint32)
         digits, copy = binary_digits(-np.expm1(-2 * beta * sizes))[..., None], block.copy()
-        if wolff and self._settle(
-            _spanning_moves, (roots, active, *_by_wavefront(ham, negative, kinds), digits), copy, state, chains
-        ):
-            return
+        tiles = tiling(ham, kinds) if wolff and chains <= 64 and ham.n >= _FEWEST_SITES_TILED else None
+        for _ in range((4 if roots > 1 else 1) if tiles else 0):
+            if self._settle(tiled_moves, (roots, chains, tiles, digits), copy, state, chains, len(pairs)):
+                longer = _LONGER if roots > 1 else 1  # cheap moves earn few local sweeps, so a step needs more of them
+                self.moves, self.sweep_ns = round(longer * self.moves), longer * self.sweep_ns
+                return
+            roots *= self.moves // 4 if roots > 1 else 1  # small clusters fill a move by their number
+        if wolff and not tiles:
+            tables = roots, active, *_by_wavefront(ham, negative, kinds), digits
+            if self._settle(_spanning_moves, tables, copy, state, chains, len(pairs)):
+                return
         once = sparse.csr_array((np.arange(len(pairs)) + 1, tuple(pairs.T)), shape=(ham.n + 1,) * 2)
         graph = once + once.T
         starts = graph.indptr.astype(np.uint32)
         if wolff:  # a cluster that reaches the ghost will not flip, so there is no need to go on from there
             starts[-1] = starts[-2]
         rows = starts, graph.indices.astype(np.uint32), (graph.data - 1).astype(np.uint32)
-        self._settle(_cluster_moves, (wolff, active, rows, negative, kinds, digits), copy, state, chains)
+        self._settle(_cluster_moves, (wolff, active, rows, negative, kinds, digits), copy, state, chains, len(pairs))
 
     def _settle(
-        self, flood: Callable[..., tuple[int, int]], tables: tuple[Any, ...], copy: Array, state: Array, chains: int
+        self, flood: Callable[..., tuple[int, int]], tables: Any, copy: Array, state: Array, chains: int, bonds: int
     ) -> bool:
         "Adopt a flood and measure its moves per sweep. False if its clusters are too small to repay whole passes."
-        self.flood, self.tables, self.moves, n, bonds = flood, tables, 1, len(copy) - 1, len(tables[-2])
+        self.flood, self.tables, self.moves, n = flood, tables, 1, len(copy) - 1
         for _ in range(3):
             work, size = flood(copy, state, self.moves, *tables)
             each, spanning = work / self.moves, flood is _spanning_moves
             move_ns = bonds * (20 + each * (1 if chains > 64 else 0.5)) if spanning else each * (4 + 4 * bonds / n)
+            move_ns = 60 * each + bonds * chains / 5 if flood is tiled_moves else move_ns
             self.moves = max(1, round(self.moves * n * min(chains, 64) / size))
             self.sweep_ns = self.moves * move_ns + 20 * bonds
-            if flood is _spanning_moves and self.moves > _MOST_SPANNING_MOVES:
+            if flood is not _cluster_moves and self.moves > _MOST_SPANNING_MOVES:
                 return False
         return True
 
@@ -221,8 +230,8 @@ class ClusterSweep:
         "Sweep one block in place."
         self.flood(block, state, sweeps * self.moves, *self.tables)
 
-
-_MOST_SPANNING_MOVES = 24
+# %% ../../nbs/3_mcmc/24c_cluster_updates.ipynb #5047ab6e
+_MOST_SPANNING_MOVES, _FEWEST_SITES_TILED, _LONGER = 24, 2**13, 5 / 3
 
 
 def _by_wavefront(ham: Hamiltonian, *per_bond: Array) -> tuple[Array, ...]:

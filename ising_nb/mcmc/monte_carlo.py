@@ -99,7 +99,7 @@ def monte_carlo(
             "Use a smaller system, or leave method out if the free energy is not needed."
         )
     advice = "Raise budget= or the temperature, or " + ("use fewer spins." if method == "auto" else "leave method out.")
-    rescaled = Hamiltonian(ham.J / ham.unit, ham.h / ham.unit) if isinstance(ham, Hamiltonian) else ham
+    rescaled = Hamiltonian(ham.J / ham.unit, ham.h / ham.unit, 0, ham.shape) if isinstance(ham, Hamiltonian) else ham
     betas, runs = (temperatures.beta.ravel() * ham.unit).tolist(), dict[int, Tree]()
     for rng in numpy_generator(seed).spawn(len(betas)):
         # Coldest first. A temperature that is listed twice waits for chains of its own.

@@ -35,7 +35,8 @@ class _Bits(Replicas):
 
     def _sums(self, pairs: Array, weights: Array, rungs: int | None = None) -> Array:
         bits = self.bits[:rungs]
-        return pair_sums(bits.reshape(-1, *bits.shape[2:]), pairs, weights).reshape(len(bits), -1)[:, : self.count]
+        sums = pair_sums(bits.reshape(-1, *bits.shape[2:]), pairs, weights, min(self.count, BLOCK))
+        return sums.reshape(len(bits), -1)[:, : self.count]
 
     def packed(self) -> Array:
         return np.asarray(self.bits[0])
