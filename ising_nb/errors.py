@@ -29,7 +29,9 @@ def autocorrelation(series: Array, lags: int | None = None) -> Array:
     deviation = np.reshape(series - series.mean(), (length, -1))
     if np.ptp(series) == 0:
         return np.eye(1, lags).ravel()
-    if lags <= _DIRECT_LAGS:
+    if lags <= _DIRECT_LAGS and deviation.shape[1] == 1:
+        sums = np.correlate(np.append(deviation, np.zeros(lags - 1)), deviation[:, 0])
+    elif lags <= _DIRECT_LAGS:
         sums = np.array([np.einsum("tc,tc", deviation[lag:], deviation[: length - lag]) for lag in range(lags)])
     else:
         from scipy import fft  # slow to import

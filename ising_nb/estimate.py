@@ -212,6 +212,10 @@ class Estimate(_Arithmetic):
         return isinstance(other, Estimate) and np.array_equal(ours, [other.value, other.error], equal_nan=True)
 
     def __repr__(self) -> str:
+        if np.size(self.value) > np.get_printoptions()["threshold"]:  # abridged, as NumPy would
+            value, error = self.value.ravel(), self.error.ravel()
+            one: Any = {"int": lambda k: _format(value[k], error[k])}
+            return np.array2string(_entries(self.value), separator=", ", formatter=one)
         if np.ndim(self.value):
             return f"[{', '.join(repr(Estimate(*each)) for each in zip(self.value, self.error, strict=True))}]"
         return _format(self.value, self.error)
