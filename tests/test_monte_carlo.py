@@ -159,3 +159,12 @@ def test_both_sides_of_freezing(T, method):
     samples = isg.monte_carlo(ham, T, seed=0)
     assert samples.diagnostics["method"].startswith(method)
     assert_agrees(isg.measure(samples).energy, isg.exact(ham, T).energy)
+
+
+@pytest.mark.parametrize("T", [isg.SQUARE_TC, 2.4])
+def test_few_chains_of_a_large_lattice(T):
+    """These go tile by tile, from few roots at the critical point and from many above it."""
+    ham = isg.square((90, 100))
+    samples = isg.monte_carlo(ham, T, 640, chains=32, seed=0)
+    assert samples.diagnostics["method"] == "metropolis+wolff"
+    assert abs(isg.measure(samples).energy.sigmas_from(isg.exact(ham, T).energy)) < 4

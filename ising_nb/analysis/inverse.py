@@ -43,7 +43,7 @@ from ..van.model import VAN
 def _closed_form(m: Array, correlations: Array, method: str) -> tuple[Array, Array]:
     "K and H."
     C, off, a, b = correlations - np.outer(m, m), 1 - np.eye(len(m)), m[:, None], m[None]
-    if np.linalg.eigvalsh(C)[0] < 1e-10:
+    if torch.linalg.cholesky_ex(torch.from_numpy(C - 1e-10 * np.eye(len(m)))).info:
         raise ValueError(
             "The covariance of the spins is singular: some never vary, or always move together. Expected more samples "
             "than spins, all of which vary. Use more samples, or method='pseudolikelihood'."

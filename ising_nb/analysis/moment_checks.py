@@ -90,8 +90,9 @@ class MomentCheck:
         "The model against the data, for each kind."
         with panels(len(self.data), 2 if len(self.data) == 4 else 3, (3, 2.7)) as (figure, axes):
             for axis, (kind, data) in zip(axes, self.data.items(), strict=True):
-                thin = {"markersize": 2.5, "capsize": 0, "elinewidth": 0.4}
-                draw_estimate(axis, data.value, self.model[kind], xerr=data.error, **thin)
+                draw_estimate(
+                    axis, data.value, self.model[kind], xerr=data.error, markersize=2.5, capsize=0, elinewidth=0.4
+                )
                 axis.axline((data.value.mean(),) * 2, slope=1, color="k", linewidth=1, zorder=3)
                 axis.set(title=kind, xlabel="data", ylabel="model")
                 axis.locator_params(nbins=5)

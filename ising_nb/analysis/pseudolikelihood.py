@@ -85,11 +85,11 @@ class Rows:
         total = np.zeros((self.n, self.n))
         for piece in self.pieces:
             total += (s := piece[:-1].astype(np.float32)) @ s.T
-        return total / self.count
+        return np.asarray(total / self.count)
 
     @property
     def covariance(self) -> Array:
-        return self.correlations - np.outer(self.means[:-1], self.means[:-1])
+        return np.asarray(self.correlations - np.outer(self.means[:-1], self.means[:-1]))
 
     def add_by_group(self, sums: Array, index: int, values: Array) -> None:
         "Add `values`, with axes (anything, row of piece `index`), to `sums`, with axes (anything, group)."
@@ -126,12 +126,12 @@ def _regress(sites: Array, graph: tuple[Array, Array, Array], theta: Array, resi
 
 
 def _regress_densely(sites: torch.Tensor, weights: torch.Tensor) -> tuple[float, torch.Tensor, torch.Tensor]:
-    "The same by matrix products: the loss, the residuals, and their products with every site."
+    "The same by a matrix product: the loss, the residuals, and the sites as floats."
     s = sites.float()
     against = (weights @ s).mul_(s[:-1]).mul_(-2)
     loss = float(torch.nn.functional.softplus(against).sum(dtype=torch.float64))
     residuals = against.sigmoid_().mul_(s[:-1]).mul_(2)
-    return loss, residuals, residuals @ s.T
+    return loss, residuals, s
 
 # %% ../../nbs/6_analysis/61a_pseudolikelihood.ipynb #1e0fae5e
 PRIOR_WIDTH = 2
@@ -174,8 +174,9 @@ class _Loss:
         losses, gradients = np.zeros(count), np.zeros((1 if self.by_matrix else count, len(theta)))
         if self.by_matrix:
             total = torch.zeros(self.rows.n + 1, self.rows.n + 1, device=self.rows.device)
-            for index, (losses[index], _, products) in enumerate(self._by_matrix(theta)):  # noqa: B007
-                total[:-1] += products
+            for index, (loss, residuals, sites) in enumerate(self._by_matrix(theta)):
+                losses[index] = loss
+                total[:-1] += residuals @ sites.T
             gradients[0] = (total + total.T).cpu().numpy()[*self.terms.T]
         else:
 
@@ -306,7 +307,7 @@ class Regression(_Fit):
         if not self.has_curvatures:
             return np.asarray(np.pad(residuals.information, (0, 1))[*self.terms.T])
         each = np.concatenate([1 / np.linalg.inv(block).diagonal() for block in self._curvatures(theta)])
-        return np.bincount(self.graph[2], each, len(theta)) / (1 + self.is_bond)
+        return np.asarray(np.bincount(self.graph[2], each, len(theta)) / (1 + self.is_bond))
 
     def errors(self, theta: Array) -> Array:
         "The standard error of each term."

@@ -122,7 +122,7 @@ def _validated(rows: Rows, empty: Graph, strictest: float, bar: Any) -> tuple[fl
     return best
 
 # %% ../../nbs/6_analysis/61b_sparsity.ipynb #c1fe34e7
-_VAGUE, _FEW_SPINS = 0.1, 20
+_VAGUE, _LOCKED, _FEW_SPINS = 0.1, 0.25, 20
 
 
 def _with_unseen_pairs(graph: Graph, rows: Rows, threshold: float) -> Graph:
@@ -132,10 +132,13 @@ def _with_unseen_pairs(graph: Graph, rows: Rows, threshold: float) -> Graph:
     if not len(start):
         return graph
     errors = dense.errors(theta := dense.fit(start))
-    disputed = dense.matrix(abs(theta - start) > threshold * errors)[:-1, :-1]
+    gaps, residuals = dense.matrix(abs(theta - start) / threshold), dense.sum_residuals(theta)
+    # The sandwich is too sure of rare spikes that never coincide, so the information must agree.
+    disputed = (gaps > dense.matrix(errors))[:-1, :-1] & (gaps[:-1, :-1] ** 2 * residuals.information > 1)
     vague = dense.matrix(errors > max(_VAGUE, 3 / math.sqrt(rows.count)))[:-1, :-1]
-    doubtful, present = disputed.any(1) | (rows.n <= _FEW_SPINS), graph.present.copy()
-    present[:-1, :-1] |= disputed | vague & (doubtful | doubtful[:, None])
+    locked, present = residuals.surprises < _LOCKED * rows.count * rows.covariance.diagonal(), graph.present.copy()
+    doubtful = np.outer(disputed.any(1), locked)
+    present[:-1, :-1] |= disputed | vague & (doubtful | doubtful.T | (rows.n <= _FEW_SPINS))
     return Graph(present, graph.values)
 
 

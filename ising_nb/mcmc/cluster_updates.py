@@ -176,6 +176,9 @@ def _spanning_moves(
 class ClusterSweep:
     "Cluster updates of any pairwise Hamiltonian, at one temperature."
 
+    moves: int
+    sweep_ns: float
+
     def __init__(
         self,
         ham: Hamiltonian,

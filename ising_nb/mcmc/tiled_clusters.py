@@ -115,9 +115,9 @@ def _moves(spins: Array, stored_state: Array, moves: int, roots: int, tiles: Til
         for _ in range(roots):
             coin, state = draw(state)
             store(word, 0, coin)
-            tile, place = divmod(np.int64(tiles.places[word[0] % np.uint64(len(tiles.places))]), 64)
-            store(reached, 4 * tile, load(reached, 4 * tile, 4) | splat(np.uint64(1), 4) << place)
-            marked[tile] = True
+            root, place = divmod(np.int64(tiles.places[word[0] % np.uint64(len(tiles.places))]), 64)
+            store(reached, 4 * root, load(reached, 4 * root, 4) | splat(np.uint64(1), 4) << place)
+            marked[root] = True
         visits += _flood(reached, marked, tiles.starts, entries, frozen)
         coin, state = draw(state)
         flip = nobody - ((coin >> 61) + 7 >> 3)  # all ones, unless three random bits are all zero
