@@ -11,7 +11,8 @@ from ising_nb.errors import autocorrelation_time
 from ising_nb.estimate import Estimate
 from ising_nb.solvers.exact import exact, exact_lattice, exact_moments, exact_probabilities, exact_samples
 from ising_nb.physics.hamiltonian import Hamiltonian
-from ising_nb.analysis.inverse import infer_couplings
+from ising_nb.analysis.inverse import CouplingErrors, infer_couplings
+from ising_nb.analysis.moment_checks import MomentCheck
 from ising_nb.solvers.mean_field import mean_field, mean_field_moments
 from ising_nb.learning.models import History
 from ising_nb.learning.model_scores import cross_entropy, exact_kl, pseudo_log_likelihood, reconstruction_error
@@ -43,10 +44,12 @@ __all__ = [
     "Comparison",
     "Confusion",
     "ConvergenceError",
+    "CouplingErrors",
     "Estimate",
     "GroundState",
     "Hamiltonian",
     "History",
+    "MomentCheck",
     "Moments",
     "Overlap",
     "RBM",
