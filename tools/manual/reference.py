@@ -23,6 +23,7 @@ COMMON = {
     "`RBM.from_hamiltonian` and `Samples.at` need one of the two. With both `None`, a trained model uses the "
     "temperature that it learned. If it learned several, `sample`, `mcmc` and `variational` take them all, a `CVAE` "
     "takes that of the `Samples` it is given, and otherwise you must pick one.",
+    ("label",): "the class, for a model that learned some. With `None`, labelled `Samples` bring their own.",
     ("seed",): "an integer or a NumPy generator, which makes the result repeatable. `None` draws afresh at each call, "
     "except that `RBM.log_z` uses 0.",
     ("device",): '`"cpu"`, `"cuda"` or `"cuda:1"`. `None` takes a GPU if one works and '
