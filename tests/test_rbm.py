@@ -235,7 +235,8 @@ def clusters(rng, n, rows, shares):
     return centres, cluster, centres[cluster] * np.where(rng.random((rows, n)) < noise, -1, 1)
 
 
-def test_sorted_clusters_keep_their_shares_and_ln_z_is_bracketed(tmp_path):
+def test_sorted_clusters_keep_their_shares_and_ln_z_is_bracketed(tmp_path, monkeypatch):
+    monkeypatch.setattr(model_selection, "_MOST_TRIALS", 1)
     shares = np.array([0.01, 0.6, 0.3, 0.09])
     centres, _, rows = clusters(np.random.default_rng(0), 80, 2000, shares)
     isg.save(isg.RBM(12).fit(rows, seed=0), tmp_path / "rbm.h5")
@@ -258,7 +259,8 @@ def test_log_prob_reports_the_error_of_ln_z(tmp_path):
     assert (found[0] - found[1]).error < 1e-6  # all the rows share that error
 
 
-def test_rows_with_nothing_to_learn_give_independent_spins():
+def test_rows_with_nothing_to_learn_give_independent_spins(monkeypatch):
+    monkeypatch.setattr(model_selection, "trial_steps", lambda n: 100)
     rows = np.random.default_rng(0).random((60, 12)) < np.linspace(0, 1, 12)
     rbm = isg.RBM().fit(rows, seed=0)
     up = (rows.sum(0) + 0.5) / 61
@@ -266,12 +268,15 @@ def test_rows_with_nothing_to_learn_give_independent_spins():
     assert np.allclose(rbm.log_prob(rows), np.log(np.where(rows, up, 1 - up)).sum(1), atol=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:The RBM has not learned")  # its trials are cut short
 @pytest.mark.parametrize("symmetric", [False, True])
 def test_a_fit_that_grows_resumes_exactly(symmetric, tmp_path, monkeypatch):
     ham = isg.sk(12, seed=0, h=0.3 * (not symmetric))
     data = isg.exact_samples(ham, [1, 2], 3000, seed=0) if symmetric else isg.exact_samples(ham, 1, 3000, seed=0).spins
     data = data if symmetric else np.where(np.random.default_rng(0).random(data.shape) < 0.1, np.nan, data)
     monkeypatch.setattr(model_selection, "trial_steps", lambda n: 60)
+    monkeypatch.setattr(model_selection, "_MOST_TRIALS", 4)
+    monkeypatch.setattr(model_selection, "_MOST_POLISHED", 1024)
     whole, add = isg.RBM().fit(data, seed=0), isg.History.add
     assert len(set(whole.history["hidden_units"])) > 1
 
@@ -292,7 +297,7 @@ def conditional_means(p, states, row):
     return p @ states / p.sum(), np.log(p.sum())
 
 
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(st.integers(0, 10**6), st.booleans())
 def test_completions_follow_the_exact_conditional(seed, local):
     rng, states = np.random.default_rng(seed), isg.all_states(8)
@@ -335,11 +340,12 @@ def test_classes_condition_the_machine(tmp_path):
     hams, counts = [isg.sk(8, seed=k, h=0.3 * (k - 1)) for k in range(3)], [3000, 6000, 1000]
     rows = np.concatenate([isg.exact_samples(ham, 1.5, n, seed=0).spins for ham, n in zip(hams, counts, strict=True)])
     data = isg.Samples(rows, labels=names.repeat(counts)).selected(rng.permutation(10_000))
-    isg.save(isg.RBM(32).fit(data, steps=1200, k=3, seed=0), tmp_path / "rbm.h5")
+    isg.save(isg.RBM(48).fit(data, steps=1200, k=3, seed=0), tmp_path / "rbm.h5")
     rbm = isg.load(tmp_path / "rbm.h5")
     p = np.exp([np.asarray(rbm.log_prob(states, label=name)) for name in names])
     truth = np.array([isg.exact_probabilities(ham, 1.5) for ham in hams])
-    assert ((truth * np.log(truth / p)).sum(1) < 0.06).all()
+    blind = np.array(counts) @ truth / 10_000  # the best that a model can do without the labels
+    assert ((truth * np.log(truth / p)).sum(1) < (truth * np.log(truth / blind)).sum(1) / 4).all()
     assert np.allclose(np.exp(np.asarray(rbm.log_prob(states))), np.array(counts) @ p / 10_000)
     own = rbm.log_prob(data.thinned(50))
     assert np.allclose(

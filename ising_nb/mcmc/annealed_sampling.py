@@ -38,6 +38,9 @@ class Path(Protocol):
     def write(self, spins: Array) -> None:
         "Set the chains to these rows of ±1."
 
+    def settle(self, log_weights: Array) -> bool:
+        "Whether weights that more rungs did not even out will do. If not, the path may improve its start."
+
 
 class Cooling:
     "The path f_t = exp(−tβE), for chains of one rung."
@@ -54,6 +57,9 @@ class Cooling:
 
     def write(self, spins: Array) -> None:
         self.chains.write(spins)
+
+    def settle(self, log_weights: Array) -> bool:
+        return False
 
 # %% ../../nbs/3_mcmc/29_annealed_sampling.ipynb #76fe4760
 FIRST_RUNGS = 200
@@ -91,12 +97,15 @@ def anneal_evenly(
     groups: int = 1,  # of successive chains, each with a Z of its own
 ) -> tuple[Array, int]:
     "The log-weights, with axes (group, chain), of the first run in which they are even, and its rungs."
+    earlier = math.inf
     while True:
         log_weights = anneal(path, rungs).reshape(groups, -1)
-        excess = upper_variance(log_weights).max() / most_variance
-        if excess < 1 and min(map(effective_fraction, log_weights)) > 0.1:
+        excess, share = upper_variance(log_weights).max() / most_variance, min(map(effective_fraction, log_weights))
+        if (excess < 1 and share > 0.1) or share > math.exp(-most_variance / 2):
             return log_weights, rungs
-        rungs = math.ceil(rungs * np.clip(1.5 * excess, 2, 16))
+        if excess > 0.7 * earlier and path.settle(log_weights):  # going more slowly did not help
+            return log_weights, rungs
+        rungs, earlier = math.ceil(rungs * np.clip(1.5 * excess, 2, 8)), excess
         if 3 * rungs * path.step_ns > 1e9 * budget:
             raise ConvergenceError(
                 f"Annealing did not finish within budget={budget:g} seconds: its log-weights still vary by "

@@ -17,6 +17,7 @@ from torch.nn.functional import one_hot, pad, softplus
 from ..core.devices import rows_at_once
 from ..core.runtime import Array, progress_bar
 from ..mcmc.annealed_sampling import anneal
+from ..physics.samples import effective_fraction
 from .gibbs import fastest_gibbs
 from .machine import Machine
 
@@ -63,7 +64,7 @@ def reference_for(machine: Machine, landmarks: torch.Tensor | None) -> Mixture:
     return Mixture(pad(near.logits, (0, 0, 0, 1)), log_shares)
 
 # %% ../../nbs/5_rbm/41b_bridge.ipynb #84c9e7ea
-_HOLDING_FIELD = 1e6
+_HOLDING_FIELD, _EVEN_ENOUGH = 1e6, 0.2
 _STEPS_PER_RUNG = 4  # however few the rungs, since choosing the components costs about as much
 
 
@@ -110,6 +111,14 @@ class Bridge:
 
     def write(self, spins: Array) -> None:
         self.visible = self.visible.new_tensor(spins > 0).view_as(self.visible)
+
+    def settle(self, log_weights: Array) -> bool:
+        "Weights differ for good between valleys whose shares the mixture has wrong. Mend those if they are far out."
+        if self.held is not None or effective_fraction(log_weights) > _EVEN_ENOUGH:
+            return True
+        found = self.scores.new_tensor(log_weights).softmax(1)[:, None] @ self.scores.softmax(2)
+        self.mixture.log_shares.copy_(((self.mixture.log_shares.exp() + found[:, 0]) / 2).log())
+        return False
 
 
 def _log_sum(scores: torch.Tensor) -> torch.Tensor:

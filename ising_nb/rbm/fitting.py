@@ -83,7 +83,7 @@ class StackedRBM(Model):
             self.to(device)
         return super().load_state_dict(state_dict, *arguments, **options)
 
-    def label_tensors(self) -> list[torch.Tensor]:
+    def _label_tensors(self) -> list[torch.Tensor]:
         return [each for each in (self.label_weight, self.label_bias) if each is not None]
 
     def stacked(self) -> Machine:
@@ -101,7 +101,8 @@ class StackedRBM(Model):
 
 # %% ../../nbs/5_rbm/44c_rbm_fitting.ipynb #e29d8a54
 _MOST_WEIGHTS, _REVIEWED_ROWS, _REVIEWED_STEPS = 2**27, 1024, 30
-_ENOUGH_EVIDENCE, _COPY_WEIGHT, _STEPS_PER_LAUNCH, _LANDMARKS, _FIRST_STEPS = 40, 1.7, 2000, 1024, 200
+_ENOUGH_EVIDENCE, _COPY_WEIGHT, _STEPS_PER_LAUNCH = 40, 1.7, 2000
+_LANDMARKS, _FIRST_STEPS, _SWITCHED_OFF = 1024, 200, 6.0
 
 
 class _Design(NamedTuple):
@@ -209,11 +210,16 @@ class _Start(Contrastive):
         if labels is not None and not self.recipe.plain:
             spread = torch.empty_like(labels).normal_(0, 1, generator=self.generator)
             spread *= 0.3 * self.ties.mirrored if self.design.weighted else 1
+            if self.design.weighted and model.classes is not None:
+                # A unit that is alike in every class learns only what they share. So half are given to a class.
+                unit, label = (torch.arange(size, device=self.device) for size in labels.shape[::-1])
+                owned = (unit % 2 == 1) & (own.weight[0].abs().amax(1) < _COPY_WEIGHT)
+                spread -= _SWITCHED_OFF * (owned & (unit // 2 % len(label) != label[:, None]))
             known = self.design.label_fields
             labels.copy_(self._tied(spread if known is None else labels.new_tensor(2 * known), 1))
 
     def take_up_model(self) -> None:
-        self.start(self.model.stacked(), self.model.label_tensors())
+        self.start(self.model.stacked(), self.model._label_tensors())
         self.by_kernel = not self.labels and is_small_and_plain(self.machine, self.recipe)
 
 # %% ../../nbs/5_rbm/44c_rbm_fitting.ipynb #5a17957b
@@ -295,7 +301,7 @@ class _TunedFit(SelfTuning, _WeightedFit):
                 values, old[name] = values.unflatten(axis, (halves, -1)), old[name].unflatten(axis, (halves, -1))
                 values = values.narrow(axis, 0, count)
             values.copy_(old[name])
-        added = model.weight.unflatten(-2, (halves, -1))[..., count:, :]
+        added = torch.unflatten(model.weight, -2, (halves, -1))[..., count:, :]
         model.visible_bias.sub_(added.sum((-3, -2)) / 2)
 
     def make_independent(self) -> None:
@@ -361,7 +367,9 @@ def _learner(
         learner.system["landmarks"], learner.by_rows = max(256, _LANDMARKS // len(parts)), classed
         tables = parts if marked is samples else marked.by_class()
         if isinstance(learner, _TunedFit):
-            learner.hold_out(tables, [asked] if asked else sizes_to_try(n, design.ties.mirrored))
+            learner.hold_out(
+                tables, [asked] if asked else sizes_to_try(n, design.ties.mirrored, 1 if separate else len(parts))
+            )
             tables = learner.validation.training
         learner.use_rows(tables)
     return learner

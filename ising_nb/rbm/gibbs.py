@@ -97,7 +97,7 @@ def _packed(states: Array) -> Array:
 def _unpacked(words: Array, count: int) -> Array:
     return np.unpackbits(words.view(np.uint8), axis=-1, count=count, bitorder="little")
 
-
+# %% ../../nbs/5_rbm/41_gibbs.ipynb #35d5801a
 @kernel
 def _dense_steps(
     visible: Array,  # (chain, word), updated in place

@@ -32,7 +32,7 @@ from .filters import plot_filters
 from .fitting import StackedRBM, fit_stack
 from .gibbs import Gibbs, fastest_gibbs
 from .machine import Machine
-from .missing_entries import Completion, anneal_gaps, gibbs_gaps, has_gaps, read_entries, rungs_for
+from .missing_entries import Completion, anneal_gaps, effort_for, gibbs_gaps, has_gaps, read_entries
 from .partition_function import annealed_log_z, summed_log_z
 from ..style import Figure
 from ..thermo import Temperatures
@@ -41,7 +41,8 @@ from ..thermo import Temperatures
 class _Formulas(StackedRBM):
     def _machine(self, position: int) -> Machine:
         "A stack of one: the machine with this class or temperature clamped."
-        return self.stacked().clamped(*(x[position] for x in self.label_tensors())) if self.labelled else self.stacked()
+        labels = [each[position] for each in self._label_tensors()]
+        return self.stacked().clamped(*labels) if labels else self.stacked()
 
     def _landmarks(self, position: int) -> torch.Tensor | None:
         return None if self.landmarks is None else self.landmarks[position, None].float()
@@ -153,7 +154,7 @@ class _Sampling(_Probabilities):
         return self.draw(run, n, T, beta, label, rng)
 
 # %% ../../nbs/5_rbm/45_rbm.ipynb #e94865ef
-_COMPLETING_DRAWS, _SCORING_DRAWS = 4, 16
+_COMPLETING_DRAWS, _SCORING_DRAWS = 3, 12
 
 
 class _Normalised(_Sampling):
@@ -181,8 +182,8 @@ class _Normalised(_Sampling):
     def _annealed_gaps(self, entries: Array, position: int, draws: int, budget: float, seed: Seed) -> Completion:
         machine, generator = self._machine(position), torch_generator(seed, self.device)
         mixture = reference_for(machine, self._landmarks(position))
-        rungs = rungs_for(machine, mixture, entries, generator, budget)
-        return anneal_gaps(machine, mixture, entries, rungs, draws, generator)
+        effort = effort_for(machine, mixture, entries, draws, generator, budget)
+        return anneal_gaps(machine, mixture, entries, *effort, generator)
 
     def _bounded_log_prob(self, spins: Any, position: int) -> torch.Tensor:
         "Along a last axis: ln p, ln p plus its error, and the two bounds."
@@ -248,6 +249,7 @@ class _Likelihood(_Normalised):
         self.check_fitted()
         spins, rng = spins.only().spins if isinstance(spins, Samples) else spins, numpy_generator(seed)
         entries = read_entries(spins, self.system["n"], self.system["shape"])[0]
+        groups: list[tuple[Array, int | None]]
         if np.ndim(label):
             labels = read_labels(label, len(entries))
             groups = [(labels == each, self.label(T, beta, each)) for each in np.unique(labels)]

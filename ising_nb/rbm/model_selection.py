@@ -33,11 +33,12 @@ _AFTER = {  # a move that helped
 _MOST_TRIALS, _PRECISIONS, _MOST_GROWN = 8, (4.0**-5, 4.0**4), 2**20
 
 
-def sizes_to_try(n: int, mirrored: bool) -> list[int]:
-    "Numbers of hidden units for `n` spins."
-    few = max(4, math.ceil(n / 4))
-    sizes = [few, few + n, *(few + round(x * n) for x in (1.75, 3.75) if (x + 0.25) * n * n <= _MOST_GROWN)]
-    return [each * (1 + mirrored) for each in sizes]
+def sizes_to_try(n: int, mirrored: bool, conditions: int = 1) -> list[int]:
+    "Numbers of hidden units for `n` spins. Each class or temperature needs some of its own, however few the spins."
+    scale = max(n, 16, min(8 * conditions, 256))
+    few = math.ceil(scale / 4)
+    larger = [few + n + round(x * scale) for x in (0.75, 2.75)]
+    return [each * (1 + mirrored) for each in (few, few + n, *(x for x in larger if x * n <= _MOST_GROWN))]
 
 
 @dataclass
@@ -78,11 +79,11 @@ class Search:
         return False
 
 # %% ../../nbs/5_rbm/44e_model_selection.ipynb #f40de6e2
-_POLISH_STEPS, _MOST_POLISHED, _POLISH_WEIGHTS, _POLISH_NS = 70, 2**14, 2**28, 1e10
+_POLISH_STEPS, _MOST_POLISHED, _POLISH_WEIGHTS, _POLISH_NS = 70, 2**15, 2**28, 6e9
 
 
 def trial_steps(n: int) -> int:
-    return int(np.clip(80 * math.sqrt(n), 400, 1200))
+    return int(np.clip(60 * math.sqrt(n), 400, 1200))
 
 
 def most_steps(n: int) -> int:
@@ -103,18 +104,27 @@ class _Stages(WeightedChains):
 
     def _polishing_chains(self) -> int:
         weights, count = self.machine.weight[0].numel(), len(self.tables)
-        affordable = min(_POLISH_WEIGHTS / weights, _POLISH_NS / (self.rungs * (8 * self.gibbs.chain_ns + 1000)))
-        return int(min(4 * sum(map(len, self.tables)), _MOST_POLISHED, affordable) / count)
+        affordable = min(_POLISH_WEIGHTS / weights, _POLISH_NS / (2 * self.rungs * (8 * self.gibbs.chain_ns + 1000)))
+        return int(min(6 * sum(map(len, self.tables)), _MOST_POLISHED, affordable) / count)
 
     def set_up_stage(self) -> None:
         self.use_rows(self.validation.training if self.phase == "trial" else self.tables)
         self.precision, self.recipe, self.momentum = self.search.precision, self.usual, WeightedChains.momentum
         if self.phase == "polish":
-            sizes: Tree = {"chains": self.chain_count, "batch_size": self.chain_count // 2}
-            self.recipe, self.momentum = replace(self.usual, k=2, rate=self.usual.rate / 4, **sizes), 0.5
+            sizes: Tree = {"chains": self.chain_count, "batch_size": self.chain_count // 4}
+            rate = self.usual.rate / (4 if any(self.ties.flip) else 1)
+            self.recipe, self.momentum = replace(self.usual, k=1, rate=rate, **sizes), 0.5
         if self.phase == "independent":
             self.recipe = replace(self.usual, rate=0)
         self.take_up_model()
+
+    def _penalise(self, gradients: list[torch.Tensor]) -> None:
+        super()._penalise(gradients)
+        if self.phase == "polish":
+            signs = self.machine.weight.sign() * (1 - self.free[..., None])
+            gradients[0] = signs * (gradients[0] * signs).mean(2, keepdim=True)
+            for of_visible in (gradients[1][:, : self.n], *gradients[3:]):
+                of_visible.zero_()
 
     @property
     def stage(self) -> Tree:
@@ -193,7 +203,7 @@ class SelfTuning(_Scoring):
             if self.phase == "independent":
                 self.make_independent()
         elif self.phase == "refit" and (count := self._polishing_chains()) >= 2 * self.usual.chains:
-            self.phase, steps, self.chain_count = "polish", _POLISH_STEPS, count
+            self.phase, steps, self.chain_count, self.rungs = "polish", _POLISH_STEPS, count, 2 * self.rungs
         else:
             chosen = {"hidden": search.sizes[search.level], "precision": search.precision, "steps": self.steps}
             self.model.settings["chosen"] = chosen | {"independent": self.phase == "independent"}

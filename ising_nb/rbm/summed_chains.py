@@ -110,7 +110,7 @@ class SummedChains(Chains):
         by_site = np.argsort(terms.sites[term, place], kind="stable")
         term, place = term[by_site], place[by_site]
         starts = np.searchsorted(terms.sites[term, place], np.arange(n + 1)).astype(np.uint32)
-        self.rows = starts, terms.sites[term[:, None], (place[:, None] + [1, 2, 3]) % 4], terms.weights[term]
+        self.rows = starts, terms.sites[term[:, None], np.add.outer(place, [1, 2, 3]) % 4], terms.weights[term]
         odd = (terms.sites < n).sum(1) % 2 == 1
         self.odd, overlaps = Terms(terms.sites[odd], terms.weights[odd]), random_probes(n, rng)
         self.sums = [Terms(terms.sites, -terms.weights), *(Terms.of(*x, n) for x in [(np.c_[:n], order), *overlaps])]

@@ -106,8 +106,8 @@ class _Priors(_Reweighting):
         gradients[1][:, : self.n] += self.half_rows
         if self.l2:
             gradients[0].add_(self.machine.weight, alpha=self.l2).sub_(self.anchor, alpha=self.l2)
-            for gradient, values in zip(gradients[2:], self.labels, strict=True):
-                gradient.add_(values, alpha=self.l2)
+            for gradient, values, share in zip(gradients[2:], self.labels, (1 / 4, 1), strict=False):
+                gradient.add_(values, alpha=share * self.l2)  # a label must be able to switch a unit off
 
 # %% ../../nbs/5_rbm/44b_weighted_chains.ipynb #0c652b45
 def variance_within(log_weights: Array, groups: Array) -> float:
