@@ -155,6 +155,7 @@ def test_an_interrupted_van_knows_which_temperatures_it_learned(record, learned,
 @pytest.mark.parametrize("model", [isg.RBM, isg.CVAE])
 def test_a_fit_that_stops_early_resumes_exactly(model, tmp_path, monkeypatch):
     rows, path = isg.monte_carlo(isg.sk(60, seed=0, h=0.3), 1.5, 150, seed=0).spins, tmp_path / "run.h5"
+    monkeypatch.setattr("ising_nb.rbm.model_selection.trial_steps", lambda n: 100)
     whole = model().fit(rows, seed=0)
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
         interrupt_at(patched, 5)
