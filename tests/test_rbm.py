@@ -81,11 +81,12 @@ def test_the_sampler_at_full_size(T):
     assert_agrees(isg.Estimate((samples.spins.sum(1) > 0).mean(), 0.5 / np.sqrt(2000)), 0.5)
 
 
-def test_a_glassy_machine_is_tempered():
+@pytest.mark.parametrize(("T", "method"), [(0.45, "metropolis"), (0.25, "tempering")])
+def test_a_glassy_machine_is_tempered_when_it_must_be(T, method):
     ham = isg.edwards_anderson((4, 4), seed=0, h=0.2)
-    samples = isg.RBM.from_hamiltonian(ham, 0.45).sample(4000, seed=0)
-    assert samples.diagnostics["method"] == "tempering"
-    assert_agrees(isg.measure(samples).energy, isg.exact(ham, 0.45).energy)
+    samples = isg.RBM.from_hamiltonian(ham, T).sample(4000, seed=0)
+    assert samples.diagnostics["method"] == method
+    assert_agrees(isg.measure(samples).energy, isg.exact(ham, T).energy)
 
 
 def test_six_spin_ring():

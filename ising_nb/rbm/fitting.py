@@ -211,7 +211,7 @@ class _Start(Contrastive):
             spread = torch.empty_like(labels).normal_(0, 1, generator=self.generator)
             spread *= 0.3 * self.ties.mirrored if self.design.weighted else 1
             if self.design.weighted and model.classes is not None:
-                # A unit that is alike in every class learns only what they share. So half are given to a class.
+                # A unit that is alike in every class learns only what they share, so half are given to one.
                 unit, label = (torch.arange(size, device=self.device) for size in labels.shape[::-1])
                 owned = (unit % 2 == 1) & (own.weight[0].abs().amax(1) < _COPY_WEIGHT)
                 spread -= _SWITCHED_OFF * (owned & (unit // 2 % len(label) != label[:, None]))

@@ -220,14 +220,29 @@ class _Likelihood(_Normalised):
         value, raised, lower, upper = np.moveaxis(found.detach().numpy(), -1, 0)
         return Bracket.around(value + (raised - value) * Estimate(0, 1), lower, upper)
 
-    def _completed(self, entries: Array, position: int | None, budget: float, rng: np.random.Generator) -> Array:
-        if position is None:  # the class is one more missing entry
-            best, up = np.full(len(entries), -math.inf), entries > 0
-            for k, share in enumerate(self.system["shares"]):
-                found = self._annealed_gaps(entries, k, _SCORING_DRAWS, budget, rng)
-                score = found.log_z - self._bracket(k, budget).value + math.log(share) + rng.gumbel(size=len(entries))
-                up[score > best], best = found.up[score > best], np.maximum(best, score)
-            return up
+# %% ../../nbs/5_rbm/45_rbm.ipynb #725101f9
+_ROUGH_EFFORT, _HOPELESS_NATS, _MOST_REPEATS = (20, 4), 12, 100
+
+
+class _Classes(_Likelihood):
+    def _drawn_classes(self, entries: Array, budget: float, rng: np.random.Generator) -> Array:
+        "A position for each row, from p(class | observed entries)."
+        rows, index = np.unique(entries, axis=0, return_inverse=True)
+        priors = np.log(self.system["shares"]) - [self._bracket(k, budget).value for k in range(self.n_conditions)]
+        scores, generator = np.empty((len(priors), len(rows))), torch_generator(rng, self.device)
+        for k, prior in enumerate(priors):  # a rough look first, since a row is slow to anneal in the wrong class
+            mixture = reference_for(machine := self._machine(k), self._landmarks(k))
+            scores[k] = prior + anneal_gaps(machine, mixture, rows, *_ROUGH_EFFORT, generator).log_z
+        possible = scores > scores.max(0) - _HOPELESS_NATS
+        draws = _SCORING_DRAWS * min(len(entries) // len(rows), _MOST_REPEATS)  # repeats share their noise
+        for k, doubtful in enumerate(possible & (possible.sum(0) > 1)):
+            if doubtful.any():
+                scores[k, doubtful] = priors[k] + self._annealed_gaps(rows[doubtful], k, draws, budget, rng).log_z
+        return np.asarray((scores[:, index] + rng.gumbel(size=(len(priors), len(entries)))).argmax(0))
+
+# %% ../../nbs/5_rbm/45_rbm.ipynb #5eb04a68
+class _Completions(_Classes):
+    def _completed(self, entries: Array, position: int, budget: float, rng: np.random.Generator) -> Array:
         if self.landmarks is None:
             drawn = gibbs_gaps(self._machine(position), entries, torch_generator(rng, self.device))
             if drawn is not None:
@@ -249,20 +264,21 @@ class _Likelihood(_Normalised):
         self.check_fitted()
         spins, rng = spins.only().spins if isinstance(spins, Samples) else spins, numpy_generator(seed)
         entries = read_entries(spins, self.system["n"], self.system["shape"])[0]
-        groups: list[tuple[Array, int | None]]
+        gapped, positions = ~entries.all(1), np.zeros(len(entries), int)
         if np.ndim(label):
-            labels = read_labels(label, len(entries))
-            groups = [(labels == each, self.label(T, beta, each)) for each in np.unique(labels)]
-        else:
-            inferred = label is None and self.classes is not None and self.labelled
-            groups = [(np.ones(len(entries), bool), None if inferred else self.label(T, beta, label))]
-        for chosen, position in groups:
-            if (rows := chosen & ~entries.all(1)).any():
-                entries[rows] = np.where(self._completed(entries[rows], position, budget, rng), 1, -1)
+            distinct, index = np.unique(read_labels(label, len(entries)), return_inverse=True)
+            positions = np.array([self.label(T, beta, each) for each in distinct])[index]
+        elif label is not None or self.classes is None or not self.labelled:
+            positions[:] = self.label(T, beta, label)
+        elif gapped.any():
+            positions[gapped] = self._drawn_classes(entries[gapped], budget, rng)
+        for position in np.unique(positions[gapped]).tolist():
+            rows = gapped & (positions == position)
+            entries[rows] = np.where(self._completed(entries[rows], position, budget, rng), 1, -1)
         return entries.reshape(np.shape(spins))
 
 # %% ../../nbs/5_rbm/45_rbm.ipynb #3dd46907
-class _Pictures(_Likelihood):
+class _Pictures(_Completions):
     def plot_filters(self, count: int = 16) -> Figure:
         "The weights of the `count` strongest hidden units, in the data's own shape."
         self.check_fitted()

@@ -161,7 +161,7 @@ class _Scoring(_Stages):
 
     def step(self, index: int) -> None:
         super().step(index)
-        if index + 1 == self.steps and self.phase == "trial":
+        if index + 1 == self.steps and self.phase == "trial" and self._is_finite():
             count = _SCORING_CHAINS * 100 // max(100, self.rungs) // len(self.tables)
             log_z = self.anneal_afresh(index + 1, max(count, 64))
             log_probs = np.concatenate([self._log_probs(k, each) for k, each in enumerate(log_z)])

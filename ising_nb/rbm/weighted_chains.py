@@ -177,5 +177,9 @@ class WeightedChains(_Priors):
         super().step(index)
         if index + 1 == self.steps:
             self.keep_landmarks()
-        elif index + 1 >= self.next_annealing and index + _SHORTEST_GAP / 2 < self.steps:
+        elif self.next_annealing <= index + 1 < self.steps - _SHORTEST_GAP / 2 and self._is_finite():
             self.anneal_afresh(index + 1)
+
+    def _is_finite(self) -> bool:
+        "If not, the training loop is about to say so."
+        return bool(self.machine.weight.square().sum().isfinite())
