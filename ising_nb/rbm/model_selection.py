@@ -79,7 +79,7 @@ class Search:
         return False
 
 # %% ../../nbs/5_rbm/44e_model_selection.ipynb #f40de6e2
-_POLISH_STEPS, _MOST_POLISHED, _POLISH_WEIGHTS, _POLISH_NS = 70, 2**15, 2**28, 6e9
+_POLISH_STEPS, _MOST_POLISHED, _POLISH_WEIGHTS, _POLISH_NS = 120, 2**15, 2**28, 6e9
 
 
 def trial_steps(n: int) -> int:
@@ -112,7 +112,7 @@ class _Stages(WeightedChains):
         self.precision, self.recipe, self.momentum = self.search.precision, self.usual, WeightedChains.momentum
         if self.phase == "polish":
             sizes: Tree = {"chains": self.chain_count, "batch_size": self.chain_count // 4}
-            rate = self.usual.rate / (4 if any(self.ties.flip) else 1)
+            rate = self.usual.rate * (0.25 if any(self.ties.flip) else 3)
             self.recipe, self.momentum = replace(self.usual, k=1, rate=rate, **sizes), 0.5
         if self.phase == "independent":
             self.recipe = replace(self.usual, rate=0)
