@@ -106,8 +106,8 @@ class _Priors(_Reweighting):
         gradients[1][:, : self.n] += self.half_rows
         if self.l2:
             gradients[0].add_(self.machine.weight, alpha=self.l2).sub_(self.anchor, alpha=self.l2)
-            for gradient, values in zip(gradients[2:], self.labels, strict=True):
-                gradient.add_(values, alpha=self.l2)
+            for gradient, values, share in zip(gradients[2:], self.labels, (1 / 4, 1), strict=False):
+                gradient.add_(values, alpha=share * self.l2)  # a label must be able to switch a unit off
 
 # %% ../../nbs/5_rbm/44b_weighted_chains.ipynb #0c652b45
 def variance_within(log_weights: Array, groups: Array) -> float:
@@ -177,5 +177,9 @@ class WeightedChains(_Priors):
         super().step(index)
         if index + 1 == self.steps:
             self.keep_landmarks()
-        elif index + 1 >= self.next_annealing and index + _SHORTEST_GAP / 2 < self.steps:
+        elif self.next_annealing <= index + 1 < self.steps - _SHORTEST_GAP / 2 and self._is_finite():
             self.anneal_afresh(index + 1)
+
+    def _is_finite(self) -> bool:
+        "If not, the training loop is about to say so."
+        return bool(self.machine.weight.square().sum().isfinite())
