@@ -16,6 +16,7 @@ from ising_nb.analysis.moment_checks import MomentCheck
 from ising_nb.solvers.mean_field import mean_field, mean_field_moments
 from ising_nb.learning.models import History
 from ising_nb.learning.model_scores import cross_entropy, exact_kl, pseudo_log_likelihood, reconstruction_error
+from ising_nb.mcmc.annealed_sampling import Bracket
 from ising_nb.mcmc.monte_carlo import monte_carlo
 from ising_nb.learning.neighbour_kl import neighbour_kl
 from ising_nb.physics.observables import measure
@@ -39,6 +40,7 @@ from ising_nb.analysis.ground_states import GroundState, ground_state
 
 __version__ = "0.6.0"
 __all__ = [
+    "Bracket",
     "CVAE",
     "Classifier",
     "Comparison",

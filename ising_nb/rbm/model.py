@@ -6,7 +6,6 @@
 __all__ = ['RBM', 'RBMStack']
 
 # %% ../../nbs/5_rbm/45_rbm.ipynb #60ed2b67
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
