@@ -22,7 +22,8 @@ COMMON = {
     ("T", "beta"): "the temperature or its inverse, as one number or, in most places, a list. Functions, `VAN.fit`, "
     "`RBM.from_hamiltonian` and `Samples.at` need one of the two. With both `None`, a trained model uses the "
     "temperature that it learned. If it learned several, `sample`, `mcmc` and `variational` take them all, a `CVAE` "
-    "takes that of the `Samples` it is given, and otherwise you must pick one.",
+    "takes that of the `Samples` it is given, and otherwise you must pick one. A `CVAE`, or a `VAN` fitted to a "
+    "range, also takes any temperature between.",
     ("label",): "the class, for a model that learned some. With `None`, labelled `Samples` bring their own.",
     ("seed",): "an integer or a NumPy generator, which makes the result repeatable. `None` draws afresh at each call, "
     "except that `RBM.log_z` uses 0.",
