@@ -101,7 +101,7 @@ def _van(net: str, device: str, most_kl: float, **layers: Any) -> str:
 def _rbm(hidden: int | None, T: Any, device: str) -> str:
     ham = square((3, 4))
     rbm = RBM(hidden).fit(exact_samples(ham, T, 50_000, seed=0), steps=2000, seed=0, device=device)
-    kl, p = exact_kl(rbm, ham, 3), rbm.log_prob(all_states(12), T=3).exp().numpy()
+    kl, p = exact_kl(rbm, ham, 3), np.exp(rbm.log_prob(all_states(12), T=3))
     return _require(kl < 0.05, f"KL {kl:.1e}; {_follows(rbm.sample(50_000, T=3, seed=0).spins, p)}")
 
 
@@ -136,7 +136,7 @@ def _cvae(net: str, device: str, most_kl: float, **options: Any) -> str:
     cvae = CVAE(net, **options).fit(data, steps=1500, rate=rate, seed=0, device=device)
     truth, fresh = exact(ham, 2).known(), monte_carlo(ham, 2, 2000, seed=1)
     true_log_prob = (64 * truth["free_energy"].value - ham.energy(fresh.spins)) / 2
-    gap = mean_of(cvae.log_prob_bound(fresh, seed=0).numpy() - true_log_prob)
+    gap = mean_of(cvae.log_prob_bound(fresh, seed=0) - true_log_prob)
     error = measure(cvae.sample(20_000, T=2, seed=0)).known()["energy"].value / truth["energy"].value - 1
     holds = gap.sigmas_from(0) < 4 and gap.value > -most_kl and (net != "local" or abs(error) < 0.02)
     return _require(holds, f"energy off by {error:.1%}; ln p by {gap}")

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..core.arrays import as_array
 from ..core.devices import Device, pick_device, rows_at_once
 from ising_nb.core.runtime import (
     Array,
@@ -107,7 +108,7 @@ class _Fit(Descent):
 
     def log_probs(self, parts: list[Samples]) -> list[Array]:
         draws = np.clip(512 // parts[0].n_spins, 1, 8).item()
-        return [self.model.log_prob_bound(part, draws=draws, seed=0).double().numpy() for part in parts]
+        return [np.asarray(self.model.log_prob_bound(part, draws=draws, seed=0), float) for part in parts]
 
     def review(self) -> None:
         for part in self.parts if self.all_default else ():
@@ -245,7 +246,7 @@ class _Decoding(_Networks):
 
 # %% ../../nbs/5_cvae/57_cvae.ipynb #89343863
 class _Encoding(_Decoding):
-    def _of_rows(self, function: Callable[..., Tensor], spins: Any, *asked: Any, draws: int = 1) -> Tensor:
+    def _of_rows(self, function: Callable[..., Tensor], spins: Any, *asked: Any, draws: int = 1) -> Array:
         "`function` of a network, rows and their label. `asked` is for `by_condition`."
 
         def given(rows: Any, position: int) -> Tensor:
@@ -254,15 +255,15 @@ class _Encoding(_Decoding):
                 lambda s: function(net, (s > 0).float()[None], labels)[0], rows, n, self.system["shape"], batch
             )
 
-        return self.by_condition(given, spins, *asked)
+        return as_array(self.by_condition(given, spins, *asked))
 
-    def encode(self, spins: Any, T: Any = None, *, beta: Any = None, label: Any = None) -> Tensor:
+    def encode(self, spins: Any, T: Any = None, *, beta: Any = None, label: Any = None) -> Array:
         "The encoder's mean for each configuration, with axes (configuration, latent variable)."
         return self._of_rows(lambda net, up, labels: net.encode(up, labels)[0], spins, T, beta, label)
 
     def reconstruct(
         self, spins: Any, T: Any = None, *, beta: Any = None, label: Any = None, seed: Seed = None
-    ) -> Tensor:
+    ) -> Array:
         "Each spin's probability of being up, given a draw from the encoder and any spins that the decoder looks at."
         self.check_fitted()
         generator = torch_generator(seed, self.device)
@@ -278,7 +279,7 @@ class _Encoding(_Decoding):
         self.check_fitted()
         samples, generator = as_samples(samples).only(), torch_generator(seed, self.device)
         terms = self._of_rows(lambda net, *batch: torch.stack(net.terms(*batch, generator), 2), samples, T, beta, label)
-        reconstruction, kl = terms.view(-1, 2).double().numpy().T
+        reconstruction, kl = np.asarray(terms, float).reshape(-1, 2).T
         return Elbo(*(mean_of(each, samples.chain) for each in (reconstruction - kl, reconstruction, kl)))
 
     def log_prob_bound(
@@ -290,7 +291,7 @@ class _Encoding(_Decoding):
         label: Any = None,  # by default each row's own if `spins` are labelled `Samples`, and else the mixture of all
         draws: int = 100,
         seed: Seed = None,
-    ) -> Tensor:
+    ) -> Array:
         "An importance-weighted estimate of each ln p. On average it is too low, but less so with more `draws`."
         self.check_fitted()
         draws, generator = check_count("draws", draws), torch_generator(seed, self.device)
@@ -359,7 +360,7 @@ class CVAE(_Encoding):
     def plot_latent(self, samples: Any) -> Figure:
         "The encoded samples along their two main directions, coloured by temperature or class, and by magnetisation."
         parts = [part.thinned(1000) for part in as_samples(samples).by_class()]
-        z = torch.cat([self.encode(part) for part in parts]).numpy()
+        z = np.concatenate([self.encode(part) for part in parts])
         z = np.pad(z - z.mean(0), ((0, 0), (0, 1)))
         x, y = np.linalg.svd(z, full_matrices=False)[2][:2] @ z.T
         label = np.repeat(np.arange(len(parts)), list(map(len, parts)))

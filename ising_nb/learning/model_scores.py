@@ -9,7 +9,6 @@ __all__ = ['at_temperature', 'reconstruction_error', 'cross_entropy', 'pseudo_lo
 from typing import Any
 
 import numpy as np
-import torch
 
 from ..core.runtime import Array, Seed, numpy_generator
 from ..errors import mean_of
@@ -53,11 +52,11 @@ def pseudo_log_likelihood(model: Any, samples: Any, seed: Seed = None) -> Estima
     flipped[np.arange(count), numpy_generator(seed).integers(n, size=count)] *= -1
     score, sign = (model.free_energy, -1) if hasattr(model, "free_energy") else (model.log_prob, 1)
     gain = sign * (score(samples, **at) - score(Samples(flipped, labels=samples.labels, n_spins=n), **at))
-    return mean_of(n * torch.nn.functional.logsigmoid(gain).detach().numpy(), samples.chain, samples.origin())
+    return mean_of(-n * np.logaddexp(0, -np.asarray(gain)), samples.chain, samples.origin())
 
 
 def exact_kl(model: Any, ham: Energy, T: Any = None, *, beta: Any = None) -> float:
     "KL(p ‖ model) from the Boltzmann distribution p, by a sum over all the states of a small system."
     p, states = exact_probabilities(ham, T, beta=beta), Samples(all_states(ham.n), ham, T, beta=beta)
-    log_q = model.log_prob(states, **at_temperature(model, states)).detach().numpy()
+    log_q = np.asarray(model.log_prob(states, **at_temperature(model, states)))
     return float(p[p > 0] @ (np.log(p[p > 0]) - log_q[p > 0]))

@@ -45,7 +45,7 @@ def _measure_ring(rbm: RBM, **_: Any) -> Tree:
     "The exact KL during training, and the learned probability of every state."
     watched = np.isfinite(rbm.history["exact_kl"])
     curve = {"step": rbm.history["step"][watched], "kl": rbm.history["exact_kl"][watched]}
-    return curve | {"probabilities": rbm.log_prob(all_states(6)).exp().numpy()}
+    return curve | {"probabilities": np.exp(rbm.log_prob(all_states(6)))}
 
 
 def _data(L: int, T: list[float], samples: int) -> Samples:

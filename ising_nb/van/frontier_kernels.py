@@ -9,12 +9,15 @@ __all__ = ['LANES', 'padded', 'draw_columns', 'add_gradient', 'add_fisher', 'pre
 from typing import Any
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
 from ..core.runtime import Array
 from ..core.simd import draw, exp, fma, inlined, kernel, lane_sum, load, splat, store, uniform, view
 
 # %% ../../nbs/5_van/50a_frontier_kernels.ipynb #6589cadc
 LANES = 32
+_REGISTER = 16 if get_host_cpu_features().get("avx512f") else 8  # floats; wider registers also come in greater number
+_PAIR, _ROWS = 2 * _REGISTER, _REGISTER // 4
 _ONE, _SIGN, _MANTISSA = 0x3F800000, 0x80000000, 0x007FFFFF
 
 
@@ -56,19 +59,20 @@ def _live_units(row: Array, hidden: int) -> int:
 
 @inlined
 def _logit(row: Array, hidden: int, live: int, slots: Array, width: int, spins: Array, start: int, units: Array) -> Any:
-    "One conditional for 32 samples. Its hidden units go to `units`, if that has room for them."
-    stride, zero = spins.shape[1], splat(np.float32(0), LANES)
+    "One conditional for two registers of samples. Its hidden units go to `units`, if that has room for them."
+    stride, zero = spins.shape[1], splat(np.float32(0), _PAIR)
     logit = zero
     for unit in range(0, live + 1, 4):
         a, b, c, d = zero, zero, zero, zero
-        first = row[(unit if unit < live else hidden) * width :]
-        second = row[(unit + 1 if unit + 1 < live else hidden) * width :]
-        third = row[(unit + 2 if unit + 2 < live else hidden) * width :]
-        fourth = row[(unit + 3 if unit + 3 < live else hidden) * width :]
-        for slot in range(len(slots)):
-            x = load(spins, slots[slot] * stride + start, LANES)
-            a, b = fma(x, first[slot], a), fma(x, second[slot], b)
-            c, d = fma(x, third[slot], c), fma(x, fourth[slot], d)
+        first, second = (unit if unit < live else hidden) * width, (unit + 1 if unit + 1 < live else hidden) * width
+        third, fourth = (
+            (unit + 2 if unit + 2 < live else hidden) * width,
+            (unit + 3 if unit + 3 < live else hidden) * width,
+        )
+        for slot in range(len(slots)):  # unsigned indices need no test for a negative one
+            x = load(spins, slots[slot] * stride + start, _PAIR)
+            a, b = fma(x, row[np.uintp(first + slot)], a), fma(x, row[np.uintp(second + slot)], b)
+            c, d = fma(x, row[np.uintp(third + slot)], c), fma(x, row[np.uintp(fourth + slot)], d)
         for index in range(unit, min(unit + 4, live + 1)):
             if index < live:
                 a = _tanh(a)
@@ -104,6 +108,7 @@ def draw_columns(
     (inputs, _, _, groups), stride = wiring, spins.shape[1]
     spare, excess = np.empty((inputs.shape[1], stride), np.float32), np.zeros(last - first, np.float32)
     width, product, exponent = inputs.shape[1], np.ones(last - first, np.float32), np.zeros(last - first, np.uint32)
+    parts = np.empty(LANES, np.float32)
     for position in range(*positions):
         row, own_units = weights[groups[position]], units[position]
         x, slots = _input_rows(wiring, position, spins, first, last, spare)
@@ -114,7 +119,9 @@ def draw_columns(
                 for slot in range(len(slots)):
                     logit = fma(load(x, slots[slot] * stride + start, LANES), linear[slot], logit)
             else:
-                logit = _logit(row, hidden, live, slots, width, x, start, own_units)
+                for part in range(0, LANES, _PAIR):
+                    store(parts, part, _logit(row, hidden, live, slots, width, x, start + part, own_units))
+                logit = load(parts, 0, LANES)
                 if logits.size:
                     store(logits, position * stride + start, logit)
             if state.size:
@@ -142,25 +149,27 @@ def _four(rows: Array, picks: Array, first: int) -> Any:
 
 
 @inlined
-def _fma_four(x: Any, y: Any, sums: Any) -> Any:
+def _fma_four(left: Array, at: int, y: Any, sums: Any) -> Any:
+    x = load(left, at, _REGISTER)
     return fma(x, y[0], sums[0]), fma(x, y[1], sums[1]), fma(x, y[2], sums[2]), fma(x, y[3], sums[3])
 
 
 @kernel
 def _add_products(left: Array, right: Array, picks: Array, count: int, out: Array, lower: bool) -> None:
     "out[i, j] += left[i] · right[picks[j]] over `count` samples; with `lower`, only near and below the diagonal."
-    every, zero = np.arange(len(left)), splat(np.float32(0), 16)
+    every, zero = np.arange(len(left)), splat(np.float32(0), _REGISTER)
     for j in range(0, len(picks), 4):
         j0, j1, j2, j3 = _four(right, picks, j)
-        for i in range(j if lower else 0, len(left), 4):
+        for i in range(j if lower else 0, len(left), _ROWS):
             i0, i1, i2, i3 = _four(left, every, i)
             a = b = c = d = (zero, zero, zero, zero)
-            for at in range(0, count, 16):
-                y0, y1 = load(right, j0 + at, 16), load(right, j1 + at, 16)
-                y = y0, y1, load(right, j2 + at, 16), load(right, j3 + at, 16)
-                a, b = _fma_four(load(left, i0 + at, 16), y, a), _fma_four(load(left, i1 + at, 16), y, b)
-                c, d = _fma_four(load(left, i2 + at, 16), y, c), _fma_four(load(left, i3 + at, 16), y, d)
-            for row in range(i, min(i + 4, len(left))):
+            for at in range(0, count, _REGISTER):
+                y0, y1 = load(right, j0 + at, _REGISTER), load(right, j1 + at, _REGISTER)
+                y = y0, y1, load(right, j2 + at, _REGISTER), load(right, j3 + at, _REGISTER)
+                a, b = _fma_four(left, i0 + at, y, a), _fma_four(left, i1 + at, y, b)
+                if _ROWS == 4:
+                    c, d = _fma_four(left, i2 + at, y, c), _fma_four(left, i3 + at, y, d)
+            for row in range(i, min(i + _ROWS, len(left))):
                 sums = lane_sum(a[0]), lane_sum(a[1]), lane_sum(a[2]), lane_sum(a[3])
                 for column in range(j, min(j + 4, len(picks))):
                     out[row, column] += sums[column - j]

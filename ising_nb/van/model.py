@@ -15,10 +15,12 @@ import numpy as np
 import torch
 from torch.nn.utils import parameters_to_vector
 
+from ..core.arrays import as_array
 from ..core.cuda_graphs import Replayed
 from ..core.devices import Device, pick_device, rows_at_once, torch_on_one_thread
 from ..core.fingerprints import fingerprint
 from ising_nb.core.runtime import (
+    Array,
     ConvergenceError,
     ReliabilityWarning,
     Seed,
@@ -235,10 +237,10 @@ class _Sampling(ConditionalDensity):
             runs += run_chains([method], schedule, self.ham.n, chains, f"at T = {at.T:g}", advice)
         return Samples.gather(runs, temperatures, self.ham)
 
-    def log_prob(self, spins: Any, T: Any = None, *, beta: Any = None) -> torch.Tensor:
+    def log_prob(self, spins: Any, T: Any = None, *, beta: Any = None) -> Array:
         "The exact ln q of each configuration."
         density = self.density_at(self.one_temperature(T, beta))
-        return self.per_row(density.log_prob, spins, self.ham.n, self.ham.shape, max(512, self._batch // 4))
+        return as_array(self.per_row(density.log_prob, spins, self.ham.n, self.ham.shape, max(512, self._batch // 4)))
 
     def variational(self, n: int = 100_000, T: Any = None, *, beta: Any = None, seed: Seed = None) -> Thermo:
         "The observables of q itself, from `n` fresh samples. Its free energy is an upper bound."
@@ -255,7 +257,7 @@ class _Sampling(ConditionalDensity):
             if not exact_is_quick(self.ham, float(at.T)):
                 raise
             return missing_share(self.ham, at, own)
-        of_true = -true.beta * self.ham.energy(true.spins) - self.log_prob(true, at).detach().numpy()
+        of_true = -true.beta * self.ham.energy(true.spins) - self.log_prob(true, at)
         return lost_share(own, of_true, true.chain)
 
 # %% ../../nbs/5_van/54_van.ipynb #dd54381b
