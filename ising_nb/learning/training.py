@@ -135,7 +135,8 @@ type Watch = Callable[[], dict[str, float]] | None
 @contextmanager
 def _deferred_interrupt() -> Iterator[threading.Event]:
     "Turn the first interrupt into a flag, so that no step is left half done."
-    asked, previous = threading.Event(), signal.getsignal(signal.SIGINT)
+    previous = signal.getsignal(signal.SIGINT)
+    asked = getattr(previous, "asked", threading.Event())  # a fit within a fit stops at the same interrupt
     ours = threading.current_thread() is threading.main_thread() and previous is signal.default_int_handler
 
     def note(*_: Any) -> None:
@@ -143,6 +144,7 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
         signal.signal(signal.SIGINT, previous)
 
     if ours:
+        vars(note)["asked"] = asked
         signal.signal(signal.SIGINT, note)
     try:
         yield asked

@@ -263,9 +263,11 @@ def precondition(roots: Array, gradients: Array) -> None:
     "Replace each gradient g by RᵀRg."
     size = gradients.shape[1]
     for group in range(len(roots)):
-        gradient, move = gradients[group].copy(), gradients[group]
+        gradient, move, used = gradients[group].copy(), gradients[group], size
+        while used and gradient[used - 1] == 0:  # a small group is padded with parameters that do nothing
+            used -= 1
         move[:] = 0
-        for index in range(size):
+        for index in range(used):
             row = roots[group, index]
             whole = min(index + LANES, size) // LANES * LANES
             sums = splat(np.float32(0), LANES)

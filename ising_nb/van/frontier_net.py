@@ -6,8 +6,9 @@
 __all__ = ['Drawn', 'FrontierNet']
 
 # %% ../../nbs/5_van/50b_frontier_net.ipynb #bb931cf2
+import copy
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -193,6 +194,12 @@ class FrontierNet(_ByTorch):
     def spins_of(self, drawn: Drawn) -> torch.Tensor:
         "A batch as int8, with axes (sample, site)."
         return drawn.spins[: self.n, : len(drawn.log_q)].to(torch.int8).index_select(0, self.position_of).T
+
+    def learning_only(self, groups: Array) -> Self:
+        "A view of the same weights, of which training changes only these groups."
+        view = copy.copy(self)
+        view.learned = groups
+        return view
 
     def room_for(self, count: int, gradient: bool = True) -> Drawn:
         "An empty batch for `fill`."

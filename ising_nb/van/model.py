@@ -42,11 +42,13 @@ from ..physics.observables import measure
 from ..physics.samples import Samples
 from ..solvers.exact import exact_is_quick
 from ..thermo import Temperatures, Thermo
-from .annealing import CoolingSchedule
+from .annealing import CoolingSchedule, Leg
 from .cavity_net import CavityNet
 from .conditional_density import ConditionalDensity, Network
 from .frontier_design import check_room, design_net, most_bytes
 from .frontier_net import FrontierNet
+from .growth import Growth
+from .lattice_net import can_halve
 from ising_nb.van.lost_valleys import (
     CHECKED_SAMPLES,
     is_serious,
@@ -146,7 +148,10 @@ class _Fit(Learner):
         if index == self.schedule.restarted_at:
             self.van.net.restart(self.generator)
             self.rule.beta.zero_()
-        self.rule.prepare(leg := self.schedule.leg(index, self.steps))
+        self.take(self.schedule.leg(index, self.steps))
+
+    def take(self, leg: Leg) -> None:
+        self.rule.prepare(leg)
         self.cost = self.replayed()
         if leg.step + 1 == leg.length:
             self.keep(leg.target)
@@ -207,6 +212,42 @@ class _RangeFit(_Fit):
         self.rule.prepare(leg._replace(start=beta, target=beta, stay=stay))
         self.cost = self.replayed()
         self.knots.move(beta, parameters_to_vector(parameters) - before)
+
+# %% ../../nbs/5_van/54_van.ipynb #c2b69bd5
+_GROWN_STEPS, _SEED_STEPS, _SMALLEST = 700, 2700, 1024
+
+
+class _GrownFit(_Fit):
+    def __init__(self, van: "VAN", at: Temperatures, options: Tree, device: torch.device) -> None:
+        defaults = {"steps": _GROWN_STEPS, "batch_size": 512 if van.ham.n > 4096 else 1536, "rate": 0.06}
+        super().__init__(van, at, defaults | options, device)
+        self.may_retry, net = "steps" not in options, cast(FrontierNet, van.net)
+        self.growth = Growth(net, cast(Hamiltonian, van.ham))
+        self.rule = NaturalGradient(net.learning_only(self.growth.unsettled), van.ham, float(at.beta.max()))
+
+    def plan(self, steps: int) -> CoolingSchedule:
+        return CoolingSchedule(np.sort(self.at.beta, axis=None).tolist(), steps, steps)
+
+    def grow(self, beta: float, steps: int, rng: np.random.Generator) -> None:
+        half, at = VAN(self.growth.half, self.growth.smaller), Temperatures.read(None, beta)
+        options: Tree = {"anneal": self.settings["anneal"], "check": False}
+        if can_halve(self.growth.half, _SMALLEST):
+            learner: _Fit = _GrownFit(half, at, options | {"steps": steps}, self.device)
+        else:
+            options |= {"steps": steps * _SEED_STEPS // _GROWN_STEPS, "batch_size": 512, "rate": 0.13}
+            learner = _Fit(half, at, options, self.device)
+        try:
+            train(half, learner, learner.settings, rng, None)
+        except (KeyboardInterrupt, ConvergenceError) as stop:
+            raise type(stop)(f"On the smaller lattice {self.growth.half.shape}: {stop}") from None
+        self.growth.inherit(beta, self.generator)
+        self.rule.beta.fill_(beta)
+
+    def step(self, index: int) -> None:
+        leg = self.schedule.leg(index, self.steps)
+        if leg.step == 0 and (index == 0 or index != self.schedule.extended_at):
+            self.grow(leg.target, leg.length, np.random.default_rng([self.van.settings["seed"], index]))
+        self.take(leg._replace(start=leg.target))
 
 # %% ../../nbs/5_van/54_van.ipynb #abc14c1b
 class _Sampling(ConditionalDensity):
@@ -304,7 +345,7 @@ class VAN(_Sampling):
     def fit(
         self,
         T: Any = None,  # one temperature or a list
-        # for each temperature; by default 800 to 2,800 by the system, or 10,000 for any network but "frontier", with
+        # for each temperature; by default 700 to 2,800 by the system, or 10,000 for any network but "frontier", with
         # half as many for later temperatures and more if a valley was lost. A range takes a few times as many
         steps: int | None = None,
         *,
@@ -329,7 +370,8 @@ class VAN(_Sampling):
         options = given_options(steps=steps, batch_size=batch_size, rate=rate)
         check_count("batch_size", options.get("batch_size", 2), 2)
         options |= {"anneal": bool(anneal), "check": bool(check)}
-        learner = (_RangeFit if ranged else _Fit)(self, at, options, where)
+        grown = isinstance(self.net, FrontierNet) and self.net.ties and can_halve(cast(Hamiltonian, self.ham))
+        learner = (_RangeFit if ranged else _GrownFit if grown else _Fit)(self, at, options, where)
         settings = {"beta_range" if ranged else "beta": at.beta.tolist(), **learner.settings, "device": where.type}
         watch = watcher(monitors, held_out, self, self.ham.n, at, ranged)
         code = fingerprint(type(self.net.module)) if isinstance(self.net, OwnNet) else None
