@@ -94,7 +94,7 @@ def _van(net: str, device: str, most_kl: float, **layers: Any) -> str:
         train = partial(VAN(ham, net, **layers).fit, T, seed=0, device=device, **fit)
         kl = exact_kl(train(checkpoint=Path(folder, "van.h5")), ham, 2)
         van = train(checkpoint=Path(folder, "van.h5"))
-        q = load(Path(folder, "van.h5")).log_prob(all_states(12), T=2).exp().numpy()  # on the CPU
+        q = np.exp(load(Path(folder, "van.h5")).log_prob(all_states(12), T=2))  # on the CPU
     return _require(kl < most_kl, f"KL {kl:.1e}; {_follows(van.sample(100_000, T=2, seed=0).spins, q)}")
 
 # %% ../nbs/9_benchmarks/92_gpu_check.ipynb #dd0f7c17
@@ -237,6 +237,7 @@ def checks() -> Iterator[tuple[str, Callable[..., str]]]:
     yield "VAN: frontier", partial(_van, "frontier", most_kl=1e-3)
     yield "VAN: a range of T", _van_range
     yield "VAN: tied weights", partial(_van_on_both, square(16), 2.3)
+    yield "VAN: grown from smaller lattices", partial(_van_on_both, square((64, 128)), 2.5)
     yield "VAN: cavity inputs", partial(_van_on_both, sk(120, seed=0), 1.5)
     yield "VAN: one layer", partial(_van, "one_layer", most_kl=0.2, bias=True)
     yield "VAN: MADE", partial(_van, "made", most_kl=0.05, residual=True)

@@ -16,6 +16,7 @@ import ising_nb as isg
 from ising_nb.core import cuda_graphs
 from ising_nb.learning.validation import Validation
 from ising_nb.mcmc import triton_chains
+from ising_nb.van.growth import Growth
 from ising_nb.van.model import _training_device
 
 DATA = isg.exact_samples(isg.square(4), [2, 4], 500, seed=0)
@@ -196,6 +197,17 @@ def test_shared_weights_learn_by_default_on_the_gpu():
     samples = van.sample(10_000, seed=0)
     assert van.device.type == "cuda" and samples.ess > 0.9
     assert_agrees(isg.measure(samples).free_energy, isg.exact(ham, beta=0.4).free_energy)
+
+
+def test_a_network_grows_on_the_gpu(monkeypatch):
+    monkeypatch.setattr("ising_nb.van.model.can_halve", lambda ham, *_: ham.n > 128)
+    inherit, kept = Growth.inherit, []
+    monkeypatch.setattr(Growth, "inherit", lambda *x: (inherit(*x), kept.extend([x[0], x[0].net.weights.clone()])))
+    van = isg.VAN(isg.square((16, 32)), hidden=3).fit(beta=0.3, steps=5, batch_size=64, check=False, seed=0)
+    growth, inherited = kept
+    changed = np.flatnonzero((van.net.weights != inherited).any(1).cpu())
+    assert van.device.type == growth.smaller.weights.device.type == "cuda"
+    assert len(growth.unsettled) / 2 < len(changed) and set(changed) <= set(growth.unsettled)
 
 
 @pytest.mark.parametrize(

@@ -261,3 +261,42 @@ def test_the_exact_free_energy_judges_where_monte_carlo_fails(monkeypatch):
     assert_agrees(van.lost_probability(seed=0), 0)
     collapse(van)
     assert_agrees(van.lost_probability(seed=0), p[states[:, van.net.order[0]] < 0].sum())
+
+
+@pytest.fixture
+def early_growth(monkeypatch):
+    monkeypatch.setattr(model, "can_halve", lambda ham, *_: ham.n > 128)
+
+
+@pytest.mark.usefixtures("early_growth")
+def test_a_grown_network_is_right_at_each_temperature():
+    ham, betas = isg.square((16, 32), J=-1), [0.6, 0.35]
+    samples = isg.VAN(ham).fit(beta=betas, steps=80, batch_size=512, check=False, seed=0).sample(10_000, seed=0)
+    assert samples.ess.min() > 0.9
+    for name in ("free_energy", "energy", "specific_heat"):
+        assert_agrees(getattr(isg.measure(samples), name), getattr(isg.exact(ham, beta=betas), name))
+
+
+@pytest.mark.usefixtures("early_growth")
+@pytest.mark.parametrize("spins", [128, 512])  # interrupted on the smaller lattice, or on the whole
+def test_an_interrupted_growth_resumes_to_the_same_model(spins, tmp_path, monkeypatch):
+    ham, take = isg.square((16, 32), h=0.1), model._Fit.take
+    options = {"T": 2.5, "steps": 3, "batch_size": 64, "check": False, "seed": 0}
+
+    def interrupting(fit, leg):
+        take(fit, leg)
+        if fit.van.ham.n == spins and leg.step == 1:
+            signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt, match="after step 2") as stopped:
+        patched.setattr(model._Fit, "take", interrupting)
+        isg.VAN(ham, hidden=3).fit(**options, checkpoint=tmp_path / "fit.h5")
+    resumed = isg.VAN(ham, hidden=3).fit(**options, checkpoint=tmp_path / "fit.h5")
+    assert stopped.value.model.ham is ham
+    assert torch.equal(resumed.net.weights, isg.VAN(ham, hidden=3).fit(**options).net.weights)
+
+
+def test_which_lattices_are_grown():
+    assert all(map(model.can_halve, [isg.square(96), isg.triangular((32, 160), h=0.1)]))
+    others = isg.square(64), isg.square(80), isg.square(96, periodic=False), isg.edwards_anderson((96, 96), seed=0)
+    assert not any(map(model.can_halve, others))

@@ -56,15 +56,19 @@ LEVELS = 4  # that differ in size: those of spacing 1, 2, 4, and 8 or more
 def lattice_wiring(ham: Hamiltonian, periodic: bool, most_inputs: Array) -> tuple[Wiring, list[Array], Array]:
     "The wiring; and for each group, where a turn takes its slots, and its level."
     shape, n = ham.shape or (), ham.n
-    order, where, _, spacing = by_level(shape, centred=True)
+    order, where, classes, spacing = by_level(shape, centred=True)
     level = np.log2(spacing).astype(int).clip(max=LEVELS - 1)
     widths = most_inputs[level]
-    inputs, offset_of, offsets = nearest_placed(shape, order, periodic, max(widths.max(), 3 ** len(shape)) + 1)
+    inputs, offset_of, offsets = nearest_placed(shape, order, periodic, max(widths.max(), 3 ** len(shape)) + 13)
     distance = np.where(offset_of < 0, np.inf, (offsets**2).sum(1)[offset_of])
+    # Far spins of the same class would break the symmetry, since only those on one side are placed.
+    distance[(classes[inputs % n] == classes[:, None]) & (distance >= 64 * spacing[:, None] ** 2)] = np.inf
     bonds = sparse.hstack([ham.J[order][:, order], sparse.csr_array((n, 2))], format="csr")
     closed = np.diff(sparse.triu(bonds, format="csr").indptr) == 0  # every neighbour is placed
     # Equally distant spins are all inputs or none is, which keeps the symmetry.
-    kept = (at_inputs(bonds, inputs) != 0) | ((distance < distance[np.arange(n), widths, None]) & ~closed[:, None])
+    kept = (at_inputs(bonds, inputs) != 0) | (
+        (distance < np.sort(distance)[np.arange(n), widths, None]) & ~closed[:, None]
+    )
     packed = np.argsort(~kept, axis=1, kind="stable")
     inputs = np.take_along_axis(np.where(kept, inputs, n + 1), packed, 1)
     offset_of = np.take_along_axis(np.where(kept, offset_of, -1), packed, 1)
@@ -82,7 +86,7 @@ def lattice_wiring(ham: Hamiltonian, periodic: bool, most_inputs: Array) -> tupl
     return wiring.with_ghost() if ghost else wiring, turns, level[leaders]
 
 # %% ../../nbs/5_van/50d_lattice_net.ipynb #1eca24c1
-_USUAL, _RICH = ((24, 32, 48, 64), (15, 23, 19, 11)), ((24, 48, 48, 64), (19, 31, 27, 27))  # most inputs and units
+_USUAL, _RICH = ((24, 32, 48, 64), (15, 23, 19, 11)), ((32, 48, 48, 112), (23, 39, 23, 11))  # most inputs and units
 ALLOWANCES, _USUAL_PARAMETERS = (600, 400, 270, 140), 150_000  # free parameters of one conditional, and of all
 _FEWEST_IN_SPACE = 62  # inputs: in three dimensions, more spins are as near
 

@@ -214,12 +214,12 @@ class _RangeFit(_Fit):
         self.knots.move(beta, parameters_to_vector(parameters) - before)
 
 # %% ../../nbs/5_van/54_van.ipynb #c2b69bd5
-_GROWN_STEPS, _SEED_STEPS, _SMALLEST = 700, 2700, 1024
+_GROWN_STEPS, _SEED_STEPS, _SMALLEST = 700, 3500, 1024
 
 
 class _GrownFit(_Fit):
     def __init__(self, van: "VAN", at: Temperatures, options: Tree, device: torch.device) -> None:
-        defaults = {"steps": _GROWN_STEPS, "batch_size": 512 if van.ham.n > 4096 else 1536, "rate": 0.06}
+        defaults = {"steps": _GROWN_STEPS, "batch_size": 512 if van.ham.n > 4096 else 1536, "rate": 0.05}
         super().__init__(van, at, defaults | options, device)
         self.may_retry, net = "steps" not in options, cast(FrontierNet, van.net)
         self.growth = Growth(net, cast(Hamiltonian, van.ham))
