@@ -4,6 +4,7 @@ import math
 import warnings
 from pathlib import Path
 
+import networkx
 import numpy as np
 import pytest
 import torch
@@ -13,6 +14,8 @@ from hypothesis import strategies as st
 from scipy.spatial import Delaunay
 
 import ising_nb as isg
+from ising_nb.solvers.branches import Branches, _by_minimum_degree
+from ising_nb.thermo import Temperatures
 
 THERMAL = ("free_energy", "energy", "entropy", "specific_heat")
 
@@ -69,6 +72,23 @@ def test_any_graph_against_brute_force(seed, n, T, method):
     assert result.entropy.value == pytest.approx(-p[p > 0] @ np.log(p[p > 0]) / n, abs=1e-9)
     assert result.specific_heat.value == pytest.approx(p @ (energies - p @ energies) ** 2 / n / T**2, abs=1e-8)
     assert np.allclose(isg.exact_probabilities(ham, T), p)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 14), st.floats(0, 1), st.floats(0.01, 10))
+def test_branches_against_enumeration(seed, n, density, T):
+    rng = np.random.default_rng(seed)
+    upper = np.triu(rng.normal(size=(n, n)) * (rng.random((n, n)) < density), 1)
+    ham = isg.Hamiltonian(upper + upper.T, h=rng.normal(size=n) * rng.integers(2), offset=rng.normal())
+    ours = Branches(ham, _by_minimum_degree(ham, math.inf)).thermo(Temperatures.read(T, None))
+    for name in THERMAL:
+        assert getattr(ours, name).value == pytest.approx(getattr(isg.exact(ham, T), name).value, abs=1e-8)
+
+
+def test_a_large_tree_in_a_field_agrees_with_bethe():
+    tree = isg.Hamiltonian(networkx.random_labeled_tree(2000, seed=0), h=np.random.default_rng(0).normal(0, 0.5, 2000))
+    truth = isg.exact(tree, 1.5)
+    assert truth.free_energy.value == pytest.approx(isg.mean_field(tree, 1.5, "bethe").free_energy.value, abs=1e-7)
+    assert abs(isg.measure(isg.exact_samples(tree, 1.5, 1000, seed=0)).energy.sigmas_from(truth.energy)) < 4
 
 
 @given(

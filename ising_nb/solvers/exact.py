@@ -20,6 +20,7 @@ from ..physics.hamiltonian import Hamiltonian, pairwise
 from ..physics.samples import Samples
 from ..physics.spins import MOST_LISTED
 from ..physics.systems import lattice_sides
+from .branches import best_elimination
 from .closed_forms import ClosedForm
 from .elimination import Elimination
 from .enumeration import MOST_ENUMERATED, Enumeration
@@ -32,7 +33,7 @@ _QUICK_PLANAR_SPINS, _QUICK_PLANAR_STRENGTH = 2**14, 25
 
 
 def _reachable(ham: Energy, sampling: bool = False) -> Elimination:
-    elimination = Elimination(ham)
+    elimination = best_elimination(ham)
     if obstacle := elimination.obstacle(sampling):
         too_many = f"{ham.n} spins are too many to enumerate (the limit is {MOST_ENUMERATED}), and "
         planar = None if sampling else planar_solver(elimination.ham).obstacle
@@ -50,7 +51,7 @@ def _best_method(ham: Energy, temperatures: int, most_planar_spins: float = math
         return "enumeration"
     if ClosedForm.fitting(ham):
         return "closed_form"
-    entries = Elimination(ham).entries
+    entries = best_elimination(ham).entries
     if small:
         return "enumeration" if entries > 2**ham.n / 16 else "elimination"
     worth_drawing = entries > max(_FEW_ENTRIES, 2**13 * ham.n) and ham.n <= most_planar_spins
@@ -61,7 +62,7 @@ def _planar_or_eliminated(ham: Hamiltonian, at: Temperatures) -> Thermo:
     try:
         return planar_solver(ham).thermo(at)
     except ConvergenceError:
-        if (elimination := Elimination(ham)).obstacle():
+        if (elimination := best_elimination(ham)).obstacle():
             raise
         return elimination.thermo(at)
 
@@ -104,13 +105,13 @@ def exact_is_quick(ham: Energy, coldest: float = math.inf) -> bool:
     coldness = max(1, abs(ham.J.data).max(initial=0) / coldest / _QUICK_PLANAR_STRENGTH)
     if _best_method(ham, 1, _QUICK_PLANAR_SPINS / coldness**2) != "elimination":
         return True
-    elimination = Elimination(ham)
+    elimination = best_elimination(ham)
     return elimination.obstacle() is None and elimination.entries <= _QUICK_ENTRIES
 
 # %% ../../nbs/2_solvers/21_exact.ipynb #04f24847
 def exact_samples_are_quick(ham: Energy) -> bool:
     "Whether `exact_samples` takes no more than a second or two."
-    return Elimination(ham).entries <= _QUICK_ENTRIES / 8 if isinstance(ham, Hamiltonian) else ham.n <= 20
+    return best_elimination(ham).entries <= _QUICK_ENTRIES / 8 if isinstance(ham, Hamiltonian) else ham.n <= 20
 
 
 def exact_lattice(
@@ -157,8 +158,8 @@ def exact_samples(ham: Energy, T: Any = None, n: int = 10_000, *, beta: Any = No
     "`n` independent samples per temperature, by enumeration or elimination, with no Markov chain."
     check_energy(ham)
     temperatures, n, rng = Temperatures.read(T, beta), check_count("n", n), numpy_generator(seed)
-    small = ham.n <= MOST_ENUMERATED
-    enumerated = not isinstance(ham, Hamiltonian) or (small and Elimination(ham).entries > min(2**ham.n / 16, 2**26))
+    most = min(2**ham.n / 16, 2**26) if ham.n <= MOST_ENUMERATED else math.inf
+    enumerated = not isinstance(ham, Hamiltonian) or best_elimination(ham).entries > most
     solver = Enumeration(ham) if enumerated else _reachable(ham, sampling=True)
     runs = [{"spins": solver.sample(float(at.beta), n, rng), "chain": np.arange(n)} for at in temperatures]
     return Samples.gather(runs, temperatures, ham)
