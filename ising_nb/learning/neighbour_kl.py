@@ -12,10 +12,10 @@ import numpy as np
 
 from ..core.devices import in_threads
 from ..core.runtime import Array, check_count
-from ..core.simd import count_bits, kernel
+from ..core.simd import count_bits, kernel, less, load, to_float
 from ..physics.samples import as_samples
 
-# %% ../../nbs/4_learning/31a_neighbour_kl.ipynb #cd7faeed
+# %% ../../nbs/4_learning/31a_neighbour_kl.ipynb #5dfe3acb
 _ROWS, _COLUMNS = 256, 512
 
 
@@ -27,30 +27,37 @@ def _words(spins: Array) -> Array:
 @kernel
 def _nearest(rows: Array, others: Array, others_up: Array, nearest: Array) -> None:
     "Lower each row of `nearest`, kept sorted, by the distances to `others`, which has axes (word, sample)."
-    both = np.empty(_COLUMNS, np.int64)
-    for first in range(0, len(others_up), _COLUMNS):
-        last = min(first + _COLUMNS, len(others_up))
+    both = np.empty(_COLUMNS, np.int32)
+    for first in range(0, others.shape[1], _COLUMNS):
+        last = min(first + _COLUMNS, others.shape[1])
         for row in range(len(rows)):
-            both[:], up, best = 0, 0, nearest[row]
+            both[:], up = 0, 0
             for word in range(rows.shape[1]):
                 bits, line = rows[row, word], others[word, first:last]
                 up += count_bits(bits)
                 for other in range(last - first):
                     both[other] += count_bits(bits & line[other])
-            for other in range(last - first):
-                either = max(up + others_up[first + other] - both[other], 0)
-                if either - both[other] < best[-1] * max(either, 1):
-                    place, distance = len(best) - 1, (either - both[other]) / max(either, 1)
-                    while place and best[place - 1] > distance:
-                        best[place] = best[place - 1]
-                        place -= 1
-                    best[place] = distance
+            for group in range(0, last - first, 32):
+                shared = to_float(load(both, group, 32))
+                union = load(others_up, first + group, 32) + up - shared
+                # Few samples are nearer than the best so far, so 32 are ruled out at once, with room for rounding.
+                if not less(union - shared, np.maximum(union, 1) * (nearest[row, -1] * 1.000001)):
+                    continue
+                for other in range(group, min(group + 32, last - first)):
+                    either = up + np.int64(others_up[first + other]) - both[other]
+                    place, distance = nearest.shape[1] - 1, (either - both[other]) / max(either, 1)
+                    if distance < nearest[row, place]:
+                        while place and nearest[row, place - 1] > distance:
+                            nearest[row, place] = nearest[row, place - 1]
+                            place -= 1
+                        nearest[row, place] = distance
 
-
+# %% ../../nbs/4_learning/31a_neighbour_kl.ipynb #cd7faeed
 def neighbour_distances(spins: Array, others: Array, k: int) -> Array:
     "The Jaccard distance from each row of `spins` to its `k`-th nearest row of `others`."
     rows, columns, nearest = _words(spins), _words(others).T.copy(), np.full((len(spins), k), 2.0)
-    others_up, pieces = np.count_nonzero(others > 0, axis=1), range(0, len(spins), _ROWS)
+    others_up = np.pad(np.count_nonzero(others > 0, axis=1), (0, 32)).astype(np.float32)
+    pieces = range(0, len(spins), _ROWS)
 
     def task(index: int) -> None:
         piece = slice(pieces[index], pieces[index] + _ROWS)
@@ -68,9 +75,10 @@ def neighbour_kl(p: Any, q: Any, k: int = 1) -> float:
             f"The samples have shapes {x.shape} and {y.shape}; expected the same number of spins, "
             f"and more than k = {k} rows."
         )
-    own, other = neighbour_distances(x, x, k + 1), neighbour_distances(x, y, k)  # each row is its own nearest neighbour
     state = np.unique(_words(np.concatenate([x, y])), axis=0, return_inverse=True)[1].ravel()
     copies, others = (np.bincount(part, minlength=len(state))[state[: len(x)]] for part in np.split(state, [len(x)]))
-    terms, apart = np.log((copies - 0.5) / (others + 0.5)), (own > 0) & (other > 0)
-    terms[apart] = x.shape[1] * np.log(other[apart] / own[apart])
+    terms, apart = np.log((copies - 0.5) / (others + 0.5)), (copies <= k) & (others < k)
+    if apart.any():  # the other rows have a distance of zero, and need no search
+        own = neighbour_distances(x[apart], x, k + 1)  # each row is its own nearest neighbour
+        terms[apart] = x.shape[1] * np.log(neighbour_distances(x[apart], y, k) / own)
     return float(terms.mean() + np.log(len(y) / (len(x) - 1)))
