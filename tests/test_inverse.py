@@ -2,6 +2,7 @@
 
 import warnings
 
+import awkward
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -22,6 +23,47 @@ def test_one_error_covers_the_truth_two_times_in_three(method):
         couplings = (abs(found.J - ham.J).toarray() < found.errors.J)[upper]
         covered.append(np.r_[couplings, abs(found.h - ham.h) < found.errors.h].mean())
     assert abs(np.mean(covered) - 0.683) < 4 * np.std(covered, ddof=1) / 5
+
+
+def worst_term(ham, T, rows, seed, method="auto"):
+    """How many of its errors the worst term is from the truth."""
+    with warnings.catch_warnings(action="ignore", category=isg.ReliabilityWarning):
+        found = isg.infer_couplings(isg.exact_samples(ham, T, rows, seed=seed).spins, T=T, method=method)
+    couplings = abs(found.J - ham.J).toarray() / (found.errors.J + np.eye(ham.n))
+    return max(couplings.max(), (abs(found.h - ham.h) / found.errors.h).max())
+
+
+def ring_with(n, bonds):
+    J = np.triu(isg.chain(n, J=0.4).J.toarray())
+    for pair, coupling in bonds.items():
+        J[pair] = coupling
+    return isg.Hamiltonian(J + J.T)
+
+
+HIDDEN = {
+    "a frozen spin's bonds pass for fields": (isg.chain(7, J=0.8, h=[7, 0, 0, 0, 0, 0, 0]), 4000),
+    "nearly frozen spins": (isg.chain(30, J=0.6, h=np.resize([3.5, 0, 0, -3, 0], 30)), 1500),
+    "fields that cancel in a cold magnet": (isg.Hamiltonian(0.8 - 0.8 * np.eye(5), h=[1, -1, 0.7, -0.7, 0]), 3000),
+    "a cold glass never breaks some bonds": (isg.Hamiltonian(3 * isg.edwards_anderson((3, 4), 1).J), 3000),
+    "twins": (ring_with(24, {(0, 1): 4, (8, 9): -30, (9, 10): 3}), 2000),
+    "a stiff pair flips a few times": (ring_with(150, {(0, 1): 20}) + isg.chain(150, 0, 2.2 * np.eye(150)[0]), 300),
+    "a bond that never breaks, though its spins move": (isg.Hamiltonian(6 * isg.sk(4, 212).J, h=0.5), 800),
+    "few rows": (isg.Hamiltonian(2 * isg.sk(12, 0).J, h=0.3), 60),
+}
+
+
+@pytest.mark.parametrize("name", HIDDEN)
+def test_what_the_data_hides_gets_a_large_error(name):
+    ham, rows = HIDDEN[name]
+    for seed, method in enumerate(["auto", "pseudolikelihood", "auto"]):
+        assert worst_term(ham, 1, rows, seed, method) < 5
+
+
+@pytest.mark.parametrize("kind", awkward.SYSTEMS)
+def test_errors_hold_on_awkward_systems(kind):
+    rng = np.random.default_rng(0)
+    for rows in (100, 1000, 10_000):
+        assert worst_term(*awkward.system(kind, rng, 10), rows, rng) < 5
 
 
 def test_rough_errors_of_a_large_dense_system_match_the_sandwich(monkeypatch):

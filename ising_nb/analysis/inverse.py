@@ -16,8 +16,9 @@ import torch
 from torch import Tensor
 
 from .moment_checks import MomentCheck, check_moments
-from .pseudolikelihood import PRIOR_WIDTH, Regression, Residuals, Rows, sandwich_errors
+from .pseudolikelihood import PRIOR_WIDTH, Regression, Rows, sandwich_errors
 from .sparsity import choose_terms
+from .unseen_terms import every_error, shows_fields, undetermined_if_dense
 from ..core.devices import Device, pick_device
 from ising_nb.core.runtime import (
     Array,
@@ -40,26 +41,35 @@ from ..van.lost_valleys import is_serious
 from ..van.model import VAN
 
 # %% ../../nbs/6_analysis/62_inverse.ipynb #5acdc96e
+def _closed_rows(method: str, m: Array, sites: Array, correlations: Array, inverse: Array) -> tuple[Array, Array]:
+    "K and H for some `sites`, from their rows of ⟨s_i s_j⟩ and C⁻¹."
+    off, a, b, bare = sites[:, None] != np.arange(len(m)), m[sites, None], m[None], np.arctanh(m[sites])
+    C, inverse, spreads = correlations - a * b, inverse * off, (1 - a**2) * (1 - b**2)
+    if method == "naive":
+        return -inverse, bare + inverse @ m
+    if method == "sessak_monasson":
+        pair = sum(s * t * np.log(1 + s * a + t * b + s * t * correlations) for s in (1, -1) for t in (1, -1)) / 4
+        K = np.where(off, pair - inverse - C / (spreads - C**2), 0)
+        return K, bare - K @ m + m[sites] * (K**2 @ (1 - m**2))
+    root = np.sqrt(1 + 4 * spreads * inverse**2) - 2 * a * b * inverse
+    t = -2 * inverse / (root + np.sqrt(root**2 - 4 * inverse**2))
+    cavity = 2 * (b - a * t) / (1 - t**2 + np.sqrt((1 - t**2) ** 2 - 4 * t * (b - a * t) * (a - b * t)))
+    return np.arctanh(t), bare - np.arctanh(t * cavity).sum(1)
+
+
 def _closed_form(m: Array, correlations: Array, method: str) -> tuple[Array, Array]:
     "K and H."
-    C, off, a, b = correlations - np.outer(m, m), 1 - np.eye(len(m)), m[:, None], m[None]
-    if torch.linalg.cholesky_ex(torch.from_numpy(C - 1e-10 * np.eye(len(m)))).info:
+    factor, failed = torch.linalg.cholesky_ex(torch.from_numpy(correlations - np.outer(m, m)))
+    if failed or (inverse := torch.cholesky_inverse(factor).numpy().T).trace() > 1e10:
         raise ValueError(
             "The covariance of the spins is singular: some never vary, or always move together. Expected more samples "
             "than spins, all of which vary. Use more samples, or method='pseudolikelihood'."
         )
-    inverse, spreads = np.linalg.inv(C) * off, (1 - a**2) * (1 - b**2)
+    K, H = np.empty(inverse.shape), np.empty(len(m))
     with np.errstate(all="ignore"):
-        if method == "naive":
-            return -inverse, np.arctanh(m) + inverse @ m
-        if method == "sessak_monasson":
-            pair = sum(s * t * np.log(1 + s * a + t * b + s * t * correlations) for s in (1, -1) for t in (1, -1)) / 4
-            K = np.where(off, pair - inverse - C / (spreads - C**2), 0)
-            return K, np.arctanh(m) - K @ m + m * (K**2 @ (1 - m**2))
-        root = np.sqrt(1 + 4 * spreads * inverse**2) - 2 * a * b * inverse
-        t = -2 * inverse / (root + np.sqrt(root**2 - 4 * inverse**2))
-        cavity = 2 * (b - a * t) / (1 - t**2 + np.sqrt((1 - t**2) ** 2 - 4 * t * (b - a * t) * (a - b * t)))
-        return np.arctanh(t), np.arctanh(m) - np.arctanh(t * cavity).sum(1)
+        for sites in np.array_split(np.arange(len(m)), 1 + len(m) ** 2 // 2**13):  # pieces that fit the cache
+            K[sites], H[sites] = _closed_rows(method, m, sites, correlations[sites], inverse[sites])
+    return K, H
 
 # %% ../../nbs/6_analysis/62_inverse.ipynb #4ec77a4d
 _MOST_ENUMERATED = 20
@@ -171,34 +181,9 @@ def _by_van(n: int, terms: Array, moments: Array, count: float, seed: Seed, devi
     return values.cpu().numpy(), ((products * weights) @ products.T).double().cpu().numpy()
 
 # %% ../../nbs/6_analysis/62_inverse.ipynb #ef0bce7e
-_LEAST_INFORMATION, _TWINS = 4, 0.9
-
-
-def _is_unknown(regression: Regression, residuals: Residuals) -> Array:
-    to_spare = (1 - 2 * (regression.degrees + 1) / (residuals.surprises + 1e-9)).clip(0)
-    unknown = residuals.information * np.minimum(to_spare, to_spare[:, None]) < _LEAST_INFORMATION
-    bonds = regression.matrix(regression.is_bond)[:-1, :-1]
-    if (unseen := unknown & ~bonds & ~np.eye(len(bonds), dtype=bool)).any():
-        C = regression.rows.covariance
-        twins = np.square(C) > _TWINS**2 * np.outer(C.diagonal(), C.diagonal())
-        shared = bonds & (unseen.astype(np.float32) @ twins.astype(np.float32) > 0)
-        unknown |= shared | shared.T
-    return np.asarray(unknown)
-
-
 def _misses_a_state(m: Array, correlations: Array) -> Array:
     shares = [1 + s * m[:, None] + t * m + s * t * correlations for s in (1, -1) for t in (1, -1)]
     return np.where(np.eye(len(m)), 1 - abs(m), np.min(shares, 0)) < 1e-12
-
-
-def _rough_errors(residuals: Residuals, rows: Rows, dense_fields: bool) -> Array:
-    "Of every coupling and field from the information alone, with axes (site, site + ghost)."
-    m, leverage = rows.means[:-1] * (np.ptp(rows.samples.spins, axis=0) > 0), 0
-    if dense_fields:  # a field is uncertain by the errors of the couplings times the other spins' means
-        inverse = np.linalg.inv(rows.covariance + np.eye(rows.n) / rows.count)
-        leverage = m @ inverse @ m - (inverse @ m) ** 2 / inverse.diagonal()
-    information = np.c_[residuals.information, residuals.surprises / (1 + leverage)]
-    return np.asarray(np.sqrt(residuals.inflation / (information.astype(float) + 1e-30)))
 
 # %% ../../nbs/6_analysis/62_inverse.ipynb #a9b14b61
 @storable
@@ -283,33 +268,30 @@ def _from_moments(m: Array, C: Array, fields: bool, method: str, seed: Seed, dev
 def _likeliest(regression: Regression, theta: Array, method: str, seed: Seed, device: Device) -> tuple[Array, Array]:
     "θ by maximum likelihood on the regression's terms, and its errors."
     rows, terms = regression.rows, regression.terms
-    sums, precision = np.zeros((len(terms), rows.groups)), np.full(len(terms), PRIOR_WIDTH**-2)
+    sums = np.zeros((len(terms), rows.groups))
     for index, sites in enumerate(rows.pieces):
         rows.add_by_group(sums, index, (sites[terms[:, 0]] * sites[terms[:, 1]]).astype(np.float32))
     given = rows.n, terms, (target := sums.sum(1) / rows.count), rows.count
     theta, F = _by_van(*given, seed, device) if method == "van" else _by_enumeration(*given, theta)
-    A, gradients = rows.count * F + np.diag(precision), sums - target[:, None] * np.bincount(rows.group)
-    return theta, sandwich_errors(lambda x: np.linalg.solve(A, x), gradients, precision)
+    covariance = np.linalg.inv(rows.count * F + np.eye(len(F)) / PRIOR_WIDTH**2)
+    moves = covariance @ (sums - target[:, None] * np.bincount(rows.group))
+    return theta, sandwich_errors(moves, covariance.diagonal())
 
 
-def _from_samples(data: Samples, fields: bool, method: str, sparse: bool, seed: Seed, device: Device) -> list[Array]:
-    "K and H as above, their errors, and which are undetermined."
-    rows = Rows.of(data, pick_device(device, data.spins.size > 2**22))
+def _from_samples(data: Samples, method: str, sparse: bool, seed: Seed, device: Device) -> tuple[bool, list[Array]]:
+    "Whether there are fields; and K and H as above, their errors, and which are undetermined."
+    rows, fields = Rows.of(data, pick_device(device, data.spins.size > 2**22)), not flip_symmetric(data)
     if method in _CLOSED_FORMS:
         values = _from_moments(data.spins.mean(0) * fields, rows.correlations, fields, method, seed, device)
-        regression = Regression(rows, np.argwhere(np.triu(values, 1)))
-        residuals = regression.sum_residuals(values[*regression.terms.T])
-        return [values, np.full_like(values, np.nan), _is_unknown(regression, residuals)]
+        return fields, [values, np.full_like(values, np.nan), undetermined_if_dense(rows, values)]
     (regression, theta), errors = choose_terms(rows, fields, sparse), None
+    if not fields and (fields := shows_fields(regression, theta)):
+        regression, theta = choose_terms(rows, fields, sparse)
     if len(theta) and method != "pseudolikelihood":
         theta, errors = _likeliest(regression, theta, method, seed, device)
     elif len(theta) and regression.has_curvatures:
         errors = regression.errors(theta)
-    residuals = regression.sum_residuals(theta)
-    every_error = _rough_errors(residuals, rows, fields and errors is None)
-    if errors is not None:
-        every_error = np.where((known := regression.matrix(errors)[:-1]) > 0, known, every_error)
-    return [regression.matrix(theta)[:-1], every_error, _is_unknown(regression, residuals)]
+    return fields, [regression.matrix(theta)[:-1], *every_error(regression, theta, errors)]
 
 
 def _pick_method(method: str, n: int, has_samples: bool) -> str:
@@ -356,8 +338,8 @@ def infer_couplings(
         fields, unknown, errors = bool(abs(m).max() > 1e-9), _misses_a_state(m, C), None
         values = _from_moments(m, C, fields, _pick_method(method, len(m), False), seed, device)
     else:
-        method, fields = _pick_method(method, data.n_spins, True), not flip_symmetric(data)
-        values, errors, unknown = _from_samples(data, fields, method, sparse, seed, device)
+        method = _pick_method(method, data.n_spins, True)
+        fields, (values, errors, unknown) = _from_samples(data, method, sparse, seed, device)
     found = InferredHamiltonian(values[:, :-1] * at.T, values[:, -1] * at.T, shape=data and data.shape)
     found.undetermined = np.argwhere(np.triu(unknown, 0 if fields else 1))
     found.fitted_to = {"T": float(at.T), "rows": len(data) if data else math.inf, "origin": data and data.origin()}

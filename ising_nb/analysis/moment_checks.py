@@ -93,9 +93,11 @@ class MomentCheck:
                 draw_estimate(
                     axis, data.value, self.model[kind], xerr=data.error, markersize=2.5, capsize=0, elinewidth=0.4
                 )
-                axis.axline((data.value.mean(),) * 2, slope=1, color="k", linewidth=1, zorder=3)
-                axis.set(title=kind, xlabel="data", ylabel="model")
+                axis.axline((data.value.mean(),) * 2, slope=1, color="k", linewidth=1, zorder=3, label="equal")
+                title = "P(at most $k$ spins up), for each $k$" if kind == "spins up" else kind
+                axis.set(title=title, xlabel="in the data", ylabel="in the model")
                 axis.locator_params(nbins=5)
+            axes[-1].legend(frameon=False, loc="upper left")
         return figure
 
     def __repr__(self) -> str:

@@ -15,7 +15,7 @@ import torch
 
 from ..core.devices import in_threads
 from ..core.runtime import Array, fixed_order
-from ..core.simd import exp, fma, kernel, lane_sum, load, splat, store, to_float, view
+from ..core.simd import count_bits, exp, fma, kernel, lane_sum, load, splat, store, to_float, view
 from ..errors import autocorrelation_time
 from ..learning.symmetries import as_draws
 from ..physics.samples import Samples
@@ -51,6 +51,17 @@ def independent_groups(samples: Samples) -> Samples:
     diagnostics = {"independent": len(distinct) == len(draws)}
     return Samples(draws.spins[order], n_spins=draws.n_spins, chain=group[order], diagnostics=diagnostics)
 
+# %% ../../nbs/6_analysis/61a_pseudolikelihood.ipynb #49dd3e69
+@kernel
+def _count_differences(words: Array, first: int, out: Array) -> None:
+    "In how many rows each of 16 sites differs from each site up to it. `words` holds 64 rows in each entry."
+    for j in range(min(first + 16, len(words))):
+        for i in range(max(first, j), min(first + 16, len(words))):
+            total = 0
+            for word in range(words.shape[1]):
+                total += count_bits(words[i, word] ^ words[j, word])
+            out[i, j] = out[j, i] = total
+
 # %% ../../nbs/6_analysis/61a_pseudolikelihood.ipynb #753556fa
 class Rows:
     "Samples from `independent_groups`, laid out for regression."
@@ -82,10 +93,11 @@ class Rows:
     @cached_property
     def correlations(self) -> Array:
         "⟨s_i s_j⟩."
-        total = np.zeros((self.n, self.n))
-        for piece in self.pieces:
-            total += (s := piece[:-1].astype(np.float32)) @ s.T
-        return np.asarray(total / self.count)
+        packed = np.concatenate([np.packbits(piece[:-1] > 0, axis=1) for piece in self.pieces], 1)
+        words = np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
+        differing = np.empty((self.n, self.n))
+        in_threads(lambda k: _count_differences(words, 16 * k, differing), -(-self.n // 16), 2 * words.size)
+        return np.asarray((self.count - 2 * differing) / self.count)
 
     @property
     def covariance(self) -> Array:
@@ -222,13 +234,11 @@ class _Fit(_Loss):
         return np.asarray(sums[0])
 
 # %% ../../nbs/6_analysis/61a_pseudolikelihood.ipynb #18feea21
-def sandwich_errors(solve: Callable[[Array], Array], gradients: Array, precision: Array) -> Array:
-    "From A⁻¹ as a function, the gradients with axes (term, group), and the prior's part of A's diagonal."
-    groups = gradients.shape[1]
-    # The prior counts as one more measurement, so that a direction which only it fixes keeps its width.
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], gradients.shape)
-    moves = solve(gradients + signs * (precision * PRIOR_WIDTH / groups**0.5)[:, None])
-    return np.asarray(np.sqrt(np.square(moves).sum(1) * groups / max(1, groups - 1)))
+def sandwich_errors(moves: Array, expected: Array) -> Array:
+    "From A⁻¹g with axes (term, group), and the diagonal of A⁻¹. Infinite where the rows bound a term on one side only."
+    seen = np.square(moves).sum(1) * moves.shape[1] / max(1, moves.shape[1] - 1)
+    unseen = expected - seen
+    return np.where(unseen > np.maximum(seen, 1 / 16), np.inf, np.sqrt(np.maximum(seen, 4 * unseen)))
 
 
 def _conjugate_gradients(matrix: Callable[[Array], Array], guess: Callable[[Array], Array], targets: Array) -> Array:
@@ -275,7 +285,7 @@ def _sum_residuals(rows: Rows, pieces: Iterator[Array]) -> Residuals:
     return Residuals(products, information, 1 if rows.independent or within <= 0 else max(1, between / within))
 
 # %% ../../nbs/6_analysis/61a_pseudolikelihood.ipynb #d6d1637b
-MOST_BONDS_EACH = 128
+MOST_BONDS_EACH, _PROBES = 128, 64
 
 
 class Regression(_Fit):
@@ -317,7 +327,7 @@ class Regression(_Fit):
         inverses = [np.linalg.inv(x) * np.outer(share[k], share[k]) for x, k in zip(blocks, terms, strict=True)]
 
         def summed(matrices: list[Array], x: Array | None = None) -> Array:
-            total = np.zeros((len(theta), self.rows.groups))
+            total = np.zeros((len(theta), (matrices[0] if x is None else x).shape[1]))
             for each, matrix in zip(terms, matrices, strict=True):
                 total[each] += matrix if x is None else matrix @ x[each]
             return total
@@ -325,4 +335,7 @@ class Regression(_Fit):
         def solve(targets: Array) -> Array:
             return _conjugate_gradients(lambda x: summed(blocks, x), lambda x: summed(inverses, x), targets)
 
-        return sandwich_errors(solve, summed(parts), self.precision)
+        # Random vectors with covariance A, which A⁻¹ turns into ones with covariance A⁻¹.
+        rng = np.random.default_rng(0)
+        probes = summed([np.linalg.cholesky(x) @ rng.choice([-1.0, 1.0], (len(x), _PROBES)) for x in blocks])
+        return sandwich_errors(solve(summed(parts)), np.square(solve(probes)).mean(1))
