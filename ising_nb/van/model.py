@@ -219,11 +219,14 @@ _GROWN_STEPS, _SEED_STEPS, _SMALLEST = 700, 3500, 1024
 
 class _GrownFit(_Fit):
     def __init__(self, van: "VAN", at: Temperatures, options: Tree, device: torch.device) -> None:
-        defaults = {"steps": _GROWN_STEPS, "batch_size": 512 if van.ham.n > 4096 else 1536, "rate": 0.05}
+        large = van.ham.n > 4096
+        defaults = {"steps": _GROWN_STEPS, "batch_size": 512 if large else 1536, "rate": 0.1 if large else 0.05}
         super().__init__(van, at, defaults | options, device)
         self.may_retry, net = "steps" not in options, cast(FrontierNet, van.net)
         self.growth = Growth(net, cast(Hamiltonian, van.ham))
         self.rule = NaturalGradient(net.learning_only(self.growth.unsettled), van.ham, float(at.beta.max()))
+        # On a large lattice, little is left to learn and the gradient is noisy, so the steps should soon be averaged.
+        self.rule.patience = 60 if large else np.inf
 
     def plan(self, steps: int) -> CoolingSchedule:
         return CoolingSchedule(np.sort(self.at.beta, axis=None).tolist(), steps, steps)
@@ -232,6 +235,7 @@ class _GrownFit(_Fit):
         half, at = VAN(self.growth.half, self.growth.smaller), Temperatures.read(None, beta)
         options: Tree = {"anneal": self.settings["anneal"], "check": False}
         if can_halve(self.growth.half, _SMALLEST):
+            steps *= 1 + (half.ham.n > 8192)  # its errors are about to be multiplied by four
             learner: _Fit = _GrownFit(half, at, options | {"steps": steps}, self.device)
         else:
             options |= {"steps": steps * _SEED_STEPS // _GROWN_STEPS, "batch_size": 512, "rate": 0.13}

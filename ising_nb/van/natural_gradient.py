@@ -172,6 +172,8 @@ def _default_settings(net: FrontierNet, glassy: bool, cold: bool) -> Tree:
 
 
 class NaturalGradient(UpdateRule):
+    patience = math.inf  # steps in which the rate halves, besides its fall to nothing at the end
+
     def __init__(self, net: FrontierNet, ham: Energy, coldest: float) -> None:
         self.net, self.glassy = net, coldest > freezing_beta(ham, _COLD)
         self.warm = 0.5 / (typical_field(ham) or 1)  # the β at which cooling turns from linear to geometric
@@ -189,6 +191,7 @@ class NaturalGradient(UpdateRule):
         cooled = (leg.step + 1) / (cooling * leg.length) if self.settings["anneal"] else 1
         self.next_beta.fill_(leg.target if cooled >= 1 else self.warm * math.expm1(first + (last - first) * cooled))
         self.rate.fill_(self.settings["rate"] * min(1, 1.5 * (1 - leg.step / leg.length) + 0.01))
+        self.rate.div_(1 + leg.step / self.patience)
         self.softness.fill_(np.interp(leg.step / leg.length, [0.6, 0.8], [0.5, 0.15]))
         if leg.step % (leg.stay or max(leg.length // _REFRESHES, min(leg.length // 8, 40), 1)) == 0:
             self.net.fill(self.drawn, self.generator)
