@@ -154,10 +154,13 @@ def bracketed_log_z(
         log_weights, rungs = anneal_evenly(forwards, budget, rungs)
         backwards = path_of(len(starts := equilibrium(forwards, rungs)))
         backwards.write(starts)
-        low, high = log_mean(log_weights[0]), -log_mean(-anneal(backwards, rungs, backwards=True).ravel())
+        heated = anneal(backwards, rungs, backwards=True).ravel()
+        low, high = log_mean(log_weights[0]), -log_mean(-heated)
         agree, rungs = high.sigmas_from(low) < _SIGMAS, 3 * rungs
         if agree or 3 * rungs * (forwards.step_ns + backwards.step_ns) > 1e9 * budget:
             break
     half_gap = 0 if agree else (high.value - low.value) / 2
-    upper = max(each.value + _SIGMAS * each.error for each in (low, high))
+    # One very low estimate would swell the error. Raising the lowest few leaves an upper bound, with less noise.
+    steadier = -log_mean(-heated.clip(np.quantile(heated, 0.02)))
+    upper = max(low.value + _SIGMAS * low.error, min(each.value + _SIGMAS * each.error for each in (high, steadier)))
     return Bracket(low.value + half_gap, math.hypot(low.error, half_gap), low.value - _SIGMAS * low.error, upper)
