@@ -12,7 +12,9 @@ from sklearn.datasets import load_digits
 
 import ising_nb as isg
 from ising_nb.physics.spins import state_numbers
-from ising_nb.rbm import model_selection
+from ising_nb.rbm import missing_entries, model_selection
+from ising_nb.rbm.bridge import reference_for
+from ising_nb.rbm.missing_entries import anneal_gaps
 from ising_nb.rbm.partition_function import annealed_log_z
 
 COINS = np.random.default_rng(0).random((103, 6)) < 0.5
@@ -298,6 +300,13 @@ def conditional_means(p, states, row):
     return p @ states / p.sum(), np.log(p.sum())
 
 
+@pytest.fixture(params=["sums", "chains"])
+def either_way(request, monkeypatch):
+    if request.param == "chains":
+        monkeypatch.setattr(missing_entries, "_MOST_TERMS", 1)
+
+
+@pytest.mark.usefixtures("either_way")
 @settings(max_examples=4)
 @given(st.integers(0, 10**6), st.booleans())
 def test_completions_follow_the_exact_conditional(seed, local):
@@ -309,6 +318,30 @@ def test_completions_follow_the_exact_conditional(seed, local):
     assert (abs(drawn.mean(0) - means) <= 4.5 * np.sqrt(abs(1 - means**2) / 2000) + 2e-3 * np.isnan(row) + 1e-9).all()
     scores = np.asarray(rbm.log_prob(np.tile(row, (200, 1))))
     assert abs(np.exp(scores - log_p).mean() - 1) < 4.5 * np.exp(scores - log_p).std() / 200**0.5 + 1e-5
+
+
+@settings(max_examples=5)
+@given(st.integers(0, 10**6))
+def test_sums_over_gaps_keep_each_row_apart(seed):
+    rng, states, rbm = np.random.default_rng(seed), isg.all_states(8), random_machine(8, 2000, scale=0.05)
+    rows = np.where(rng.random((60, 8)) < rng.random((60, 1)), np.nan, rng.choice([-1, 1], (60, 8)))
+    rows = rows[rng.integers(60, size=200)]
+    p = np.exp(np.asarray(rbm.log_prob(states)))
+    assert np.allclose(rbm.log_prob(rows), [conditional_means(p, states, row)[1] for row in rows])
+    assert ((rbm.complete(rows, seed=seed) == rows) | np.isnan(rows)).all()
+
+
+def test_annealing_scores_a_row_unlike_any_landmark():
+    # Each spin has a hidden copy, which a start that ignored the row would get wrong.
+    rbm, row = random_machine(24, 24, scale=0.3), np.r_[-np.ones(16), np.zeros(8)].astype(np.int8)
+    rbm.weight += 12 * torch.eye(24)
+    rbm.hidden_bias -= 6
+    machine, generator = rbm.stacked(), torch.Generator().manual_seed(0)
+    landmarks = (torch.rand(1, 256, 24, generator=generator) < 0.97).float()
+    fillings = np.c_[np.tile(row[:16], (256, 1)), isg.all_states(8)]
+    truth = np.logaddexp.reduce(-np.asarray(rbm.free_energy(fillings)))
+    found = anneal_gaps(machine, reference_for(machine, landmarks), row[None], 50, 500, generator)
+    assert abs(found.log_z - truth) < 4 * found.error < 0.4
 
 
 def test_complete_keeps_the_shape_and_refuses_bad_rows():
@@ -336,6 +369,7 @@ def test_training_with_gaps_recovers_the_correlations():
     assert isg.exact_kl(rbm, ham, 1) < 0.02
 
 
+@pytest.mark.usefixtures("either_way")
 def test_classes_condition_the_machine(tmp_path):
     rng, names, states = np.random.default_rng(0), np.array(["$x$", "common", "rare"]), isg.all_states(8)
     hams, counts = [isg.sk(8, seed=k, h=0.3 * (k - 1)) for k in range(3)], [3000, 6000, 1000]
@@ -345,8 +379,7 @@ def test_classes_condition_the_machine(tmp_path):
     rbm = isg.load(tmp_path / "rbm.h5")
     p = np.exp([np.asarray(rbm.log_prob(states, label=name)) for name in names])
     truth = np.array([isg.exact_probabilities(ham, 1.5) for ham in hams])
-    blind = np.array(counts) @ truth / 10_000  # the best that a model can do without the labels
-    assert ((truth * np.log(truth / p)).sum(1) < (truth * np.log(truth / blind)).sum(1) / 4).all()
+    assert ((truth * np.log(truth / p)).sum(1) < 0.06).all()
     assert np.allclose(np.exp(np.asarray(rbm.log_prob(states))), np.array(counts) @ p / 10_000)
     own = rbm.log_prob(data.thinned(50))
     assert np.allclose(

@@ -29,7 +29,7 @@ from ..physics.graphs import is_frustrated, ordered_state
 from ..physics.hamiltonian import Hamiltonian
 from ..physics.packing import BLOCK, pack, unpack
 from ..physics.spins import all_states
-from .bridge import Bridge, annealed_draws, reference_for
+from .bridge import Bridge, affordable_chains, annealed_draws, best_reference
 from .gibbs import fastest_gibbs
 from .machine import Machine
 from .summed_chains import MOST_INPUTS, SummedChains, free_energy_terms
@@ -205,9 +205,9 @@ def sample_by_landmarks(
 
     if run := by_gibbs(_SHORT_STRIDE, count):
         return run
-    mixture, generator = reference_for(machine, landmarks), torch_generator(rng, landmarks.device)
+    mixture = best_reference(machine, landmarks, generator := torch_generator(rng, landmarks.device))
     try:
-        pilot = Bridge(machine, mixture, _PILOT_CHAINS, generator)
+        pilot = Bridge(machine, mixture, affordable_chains(machine, _PILOT_CHAINS), generator)
         rungs = anneal_evenly(pilot, schedule.budget, _FEWEST_RUNGS, _MOST_VARIANCE)[1]
     except ConvergenceError:
         return sample_machine(machine, schedule, rng, where)

@@ -88,7 +88,7 @@ class _Centred(Learner):
         means = self._tied(means.mean(0, keepdim=True) if len(machine.weight) == 1 else means)
         visible_centre = (0.5 + self.free * (means - 0.5))[:, None] * (not recipe.plain)
         self.centres = visible_centre, self._hidden_centre(visible_centre)
-        inputs = machine.visible_input(self.centres[1]), machine.hidden_input(self.centres[0])
+        inputs = machine.visible_input(self._shared_centre()), machine.hidden_input(self.centres[0])
         self.centred = torch.cat(inputs, 2)[:, 0] * self.free
         self.trained = [machine.weight, self.centred, *labels]
         options: Tree = {"betas": (self.momentum, 0.999)} if recipe.optimizer == "adam" else {}
@@ -103,6 +103,10 @@ class _Centred(Learner):
 
     def _hidden_centre(self, visible_centre: torch.Tensor) -> torch.Tensor:
         return torch.full_like(self.machine.hidden_bias[:, None], 0.5 * (not self.recipe.plain))
+
+    def _shared_centre(self) -> torch.Tensor:
+        "Of the hidden units, for each set of weights. Each class may have its own around this."
+        return self.centres[1].mean(0, keepdim=True) if self.labels else self.centres[1]
 
     def _conditioned(self) -> Machine:
         return self.machine.clamped(*self.labels) if self.labels else self.machine
@@ -151,14 +155,21 @@ class Contrastive(_Centred):
         if self.labels:
             of_labels = [self._tied(hidden, 1), biases[:, : self.n] * self.free][: len(self.labels)]
             gradients = [each / len(self.parts) for each in (gradients[0], biases.sum(0, keepdim=True), *of_labels)]
+        self._centre_classes(+1)
         self._penalise(gradients)
         gradients[1] *= self.free
         self.optimiser.step(gradients)
+        self._centre_classes(-1)
         own.visible_bias.copy_(self.centred[:, : self.n])
         own.hidden_bias.copy_(self.centred[:, self.n :])
         if not recipe.plain:
-            own.visible_bias.sub_(own.to_visible(self.centres[1])[:, 0])
+            own.visible_bias.sub_(own.to_visible(self._shared_centre())[:, 0])
             own.hidden_bias.sub_(own.to_hidden(self.centres[0])[:, 0])
+
+    def _centre_classes(self, sign: int) -> None:
+        "Take the visible biases of the classes to their centred form, or back."
+        if self.labels and len(self.centres[1]) > 1:
+            self.labels[1].add_(self.machine.to_visible(self.centres[1] - self._shared_centre())[:, 0], alpha=sign)
 
     def _penalise(self, gradients: list[torch.Tensor]) -> None:
         if self.recipe.l1:

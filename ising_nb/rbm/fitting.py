@@ -7,7 +7,7 @@ __all__ = ['StackedRBM', 'fit_stack']
 
 # %% ../../nbs/5_rbm/44c_rbm_fitting.ipynb #b93a20a6
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from ..core.devices import Device, pick_device, torch_on_one_thread
+from ..core.devices import Device, pick_device, rows_at_once, torch_on_one_thread
 from ..core.runtime import Array, Seed, check_choice, check_count, torch_generator
 from ..core.storage import FilePath, Tree
 from ..learning.models import Model, conditions_of
@@ -91,6 +91,18 @@ class StackedRBM(Model):
         machine = Machine(self.weight, self.visible_bias, self.hidden_bias, self.inputs)
         return machine if self.weight.ndim == 3 else machine.mapped(lambda each: each[None])
 
+    def _machine(self, position: int) -> Machine:
+        "A stack of one: the machine with this class or temperature clamped."
+        labels = [each[position] for each in self._label_tensors()]
+        return self.stacked().clamped(*labels) if labels else self.stacked()
+
+    def _landmarks(self, position: int) -> torch.Tensor | None:
+        return None if self.landmarks is None else self.landmarks[position, None].float()
+
+    def _of_visible(self, function: Callable[[torch.Tensor], torch.Tensor], spins: Any) -> torch.Tensor:
+        n, batch = self.system["n"], rows_at_once((self.system["n"] + self.system["hidden"]) / 2)
+        return self.per_row(lambda rows: function((rows > 0).double()[None])[0], spins, n, self.system["shape"], batch)
+
     def set_from_spin_form(self, weights: Any, fields: Any, hidden_fields: Any) -> None:
         "Take the parameters of the same machine written for ±1 units, each with a leading axis."
         own = self.stacked()
@@ -102,7 +114,7 @@ class StackedRBM(Model):
 # %% ../../nbs/5_rbm/44c_rbm_fitting.ipynb #e29d8a54
 _MOST_WEIGHTS, _REVIEWED_ROWS, _REVIEWED_STEPS = 2**27, 1024, 30
 _ENOUGH_EVIDENCE, _COPY_WEIGHT, _STEPS_PER_LAUNCH = 40, 1.7, 2000
-_LANDMARKS, _FIRST_STEPS, _SWITCHED_OFF = 1024, 200, 6.0
+_LANDMARKS, _FIRST_STEPS, _SWITCHED_OFF, _SPINS_PER_STEP = 1024, 200, 6.0, 51_200
 
 
 class _Design(NamedTuple):
@@ -324,7 +336,7 @@ def _recipe(options: Tree, n: int, design: _Design, classes: int) -> Recipe:
     if design.inputs is not None:
         defaults |= {"steps": int(np.clip(600_000 // n, 600, 1500)), "batch_size": 256, "k": 10, "rate": 0.01}
     if design.weighted:
-        rows = int(np.clip(512 // classes, 64, 256))
+        rows = int(np.clip(min(512 // classes, _SPINS_PER_STEP // n), 64, 256))
         defaults |= {"steps": most_steps(n), "batch_size": rows, "k": 10 if "steps" in options else 5}
         defaults |= {"persistent": True, "rate": 0.02, "chains": rows}
     if options["plain"]:

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from ..core.devices import Device, rows_at_once
+from ..core.devices import Device
 from ..core.fingerprints import fingerprint
 from ..core.runtime import Array, Seed, check_choice, check_count, numpy_generator, torch_generator
 from ..core.storage import FilePath, Tree, storable
@@ -24,38 +24,25 @@ from ..mcmc.chains import BETWEEN_INTERRUPTS_NS, Schedule
 from ..physics.hamiltonian import Hamiltonian, pairwise
 from ..physics.labels import read_labels
 from ..physics.samples import Samples
-from .bridge import reference_for
 from .chains import sample_by_landmarks, sample_machine
 from .design import bond_weights
 from .filters import plot_filters
 from .fitting import StackedRBM, fit_stack
 from .gibbs import Gibbs, fastest_gibbs
 from .machine import Machine
-from .missing_entries import Completion, anneal_gaps, effort_for, gibbs_gaps, has_gaps, read_entries
+from .missing_entries import Completer, drawn_classes, has_gaps, read_entries
 from .partition_function import annealed_log_z, summed_log_z
 from ..style import Figure
 from ..thermo import Temperatures
 
 # %% ../../nbs/5_rbm/45_rbm.ipynb #cb0d36a0
 class _Formulas(StackedRBM):
-    def _machine(self, position: int) -> Machine:
-        "A stack of one: the machine with this class or temperature clamped."
-        labels = [each[position] for each in self._label_tensors()]
-        return self.stacked().clamped(*labels) if labels else self.stacked()
-
-    def _landmarks(self, position: int) -> torch.Tensor | None:
-        return None if self.landmarks is None else self.landmarks[position, None].float()
-
-    def _of_visible(self, function: Callable[[torch.Tensor], torch.Tensor], spins: Any) -> torch.Tensor:
-        n, batch = self.system["n"], rows_at_once((self.system["n"] + self.system["hidden"]) / 2)
-        return self.per_row(lambda rows: function((rows > 0).double()[None])[0], spins, n, self.system["shape"], batch)
+    "The formulas for given configurations."
 
     def _of_machine(self, function: Callable[[Machine, torch.Tensor], torch.Tensor], *asked: Any) -> torch.Tensor:
         "For the spins, T, beta and label that are `asked`."
         return self.by_condition(lambda x, k: self._of_visible(partial(function, self._machine(k)), x), *asked)
 
-
-class _Probabilities(_Formulas):
     def free_energy(self, spins: Any, T: Any = None, *, beta: Any = None, label: Any = None) -> torch.Tensor:
         "F(v) of each configuration."
         return self._of_machine(Machine.free_energy, spins, T, beta, label) + float(self.system.get("offset", 0))
@@ -91,8 +78,16 @@ class _Probabilities(_Formulas):
         logits = self._of_machine(lambda x, rows: x.visible_input(coins(x.hidden_input(rows))), spins, T, beta, label)
         return logits.detach().sigmoid()
 
+    def plot_filters(self, count: int = 16) -> Figure:
+        "The weights of the `count` strongest hidden units, in the data's own shape."
+        self.check_fitted()
+        like = self.samples_from([{"spins": np.ones((1, self.system["n"]))}], None)
+        return plot_filters(self.stacked(), check_count("count", count), like)
+
 # %% ../../nbs/5_rbm/45_rbm.ipynb #cacda258
-class _Sampling(_Probabilities):
+class _Sampling(StackedRBM):
+    "Gibbs steps, and samples of the equilibrium."
+
     def _gibbs(self, spins: Any, steps: int, position: int, seed: Seed) -> torch.Tensor:
         sampler = fastest_gibbs(self._machine(position), torch_generator(seed, self.device))
         steps, batch = check_count("steps", steps), 512 * max(1, 2**13 // self.system["n"])
@@ -152,11 +147,14 @@ class _Sampling(_Probabilities):
 
         return self.draw(run, n, T, beta, label, rng)
 
+    def plot_samples(self, data: Any, count: int = 8, *, seed: Seed = None) -> Figure:
+        "Lines of `count` configurations from the data, beside as many from the machine, class by class."
+        return plot_beside(self, data, count, seed)
+
 # %% ../../nbs/5_rbm/45_rbm.ipynb #e94865ef
-_COMPLETING_DRAWS, _SCORING_DRAWS = 3, 12
+class _Likelihood(StackedRBM):
+    "ln Z, and ln p."
 
-
-class _Normalised(_Sampling):
     @torch.no_grad()
     def _bracket(self, position: int, budget: float = 300, seed: Seed = None) -> Bracket:
         "ln Z of the machine itself, with no offset."
@@ -177,32 +175,25 @@ class _Normalised(_Sampling):
         found, offset = self._bracket(self.label(T, beta, label), budget, seed), self.system.get("offset", 0)
         return Bracket.around(found - offset, found.lower - offset, found.upper - offset)
 
-    @torch.no_grad()
-    def _annealed_gaps(self, entries: Array, position: int, draws: int, budget: float, seed: Seed) -> Completion:
-        machine, generator = self._machine(position), torch_generator(seed, self.device)
-        mixture = reference_for(machine, self._landmarks(position))
-        effort = effort_for(machine, mixture, entries, draws, generator, budget)
-        return anneal_gaps(machine, mixture, entries, *effort, generator)
+    def _completer(self, position: int, seed: Seed, budget: float = 300) -> Completer:
+        return Completer(self._machine(position), self._landmarks(position), torch_generator(seed, self.device), budget)
 
-    def _bounded_log_prob(self, spins: Any, position: int) -> torch.Tensor:
-        "Along a last axis: ln p, ln p plus its error, and the two bounds."
+    def _log_prob(self, spins: Any, position: int, errors: bool) -> torch.Tensor:
+        "ln p. With `errors`, a last axis has that, that plus its error, and the two bounds."
         log_z, n, shape = self._bracket(position), self.system["n"], self.system["shape"]
         if has_gaps(spins):
-            found = self._annealed_gaps(read_entries(spins, n, shape)[0], position, _SCORING_DRAWS, 300, 0)
+            with torch.no_grad():
+                found = self._completer(position, 0).scored(read_entries(spins, n, shape)[0])
             rows = 0 if np.shape(spins) in ((n,), shape) else slice(None)
-            top, error = torch.tensor(found.log_z[rows]), torch.tensor(found.error[rows])
+            top, error = torch.tensor(found.log_z[rows]), found.error[rows]
         else:
-            top = -self._of_visible(self._machine(position).free_energy, spins)
-            error = torch.zeros_like(top)
-        shifts = (
-            (error.square() + log_z.error**2).sqrt() - log_z.value,
-            -3 * error - log_z.upper,
-            3 * error - log_z.lower,
-        )
-        return torch.stack([top - log_z.value, *(top + each for each in shifts)], -1)
+            top, error = -self._of_visible(self._machine(position).free_energy, spins), 0
+        if not errors:
+            return top - log_z.value
+        raised = np.hypot(error, log_z.error) - log_z.value
+        shifts = -log_z.value, raised, -3 * error - log_z.upper, 3 * error - log_z.lower
+        return torch.stack([top + torch.tensor(each, dtype=top.dtype) for each in shifts], -1)
 
-# %% ../../nbs/5_rbm/45_rbm.ipynb #244093be
-class _Likelihood(_Normalised):
     def log_prob(
         self,
         spins: Any,  # entries that are NaN are summed over
@@ -213,40 +204,15 @@ class _Likelihood(_Normalised):
         errors: bool = False,  # give an `Estimate` with the error of ln Z, and bounds as `.lower` and `.upper`
     ) -> Any:
         "ln p = −F − ln Z of each configuration. All share the error of `log_z`, which is computed once."
-        found = self.by_condition(self._bounded_log_prob, spins, T, beta, label, is_log_prob=True)
+        found = self.by_condition(partial(self._log_prob, errors=errors), spins, T, beta, label, is_log_prob=True)
         if not errors:
-            return found[..., 0].contiguous()
+            return found
         value, raised, lower, upper = np.moveaxis(found.detach().numpy(), -1, 0)
         return Bracket.around(value + (raised - value) * Estimate(0, 1), lower, upper)
 
-# %% ../../nbs/5_rbm/45_rbm.ipynb #725101f9
-_ROUGH_EFFORT, _HOPELESS_NATS, _MOST_REPEATS = (20, 4), 12, 100
-
-
-class _Classes(_Likelihood):
-    def _drawn_classes(self, entries: Array, budget: float, rng: np.random.Generator) -> Array:
-        "A position for each row, from p(class | observed entries)."
-        rows, index = np.unique(entries, axis=0, return_inverse=True)
-        priors = np.log(self.system["shares"]) - [self._bracket(k, budget).value for k in range(self.n_conditions)]
-        scores, generator = np.empty((len(priors), len(rows))), torch_generator(rng, self.device)
-        for k, prior in enumerate(priors):  # a rough look first, since a row is slow to anneal in the wrong class
-            mixture = reference_for(machine := self._machine(k), self._landmarks(k))
-            scores[k] = prior + anneal_gaps(machine, mixture, rows, *_ROUGH_EFFORT, generator).log_z
-        possible = scores > scores.max(0) - _HOPELESS_NATS
-        draws = _SCORING_DRAWS * min(len(entries) // len(rows), _MOST_REPEATS)  # repeats share their noise
-        for k, doubtful in enumerate(possible & (possible.sum(0) > 1)):
-            if doubtful.any():
-                scores[k, doubtful] = priors[k] + self._annealed_gaps(rows[doubtful], k, draws, budget, rng).log_z
-        return np.asarray((scores[:, index] + rng.gumbel(size=(len(priors), len(entries)))).argmax(0))
-
 # %% ../../nbs/5_rbm/45_rbm.ipynb #5eb04a68
-class _Completions(_Classes):
-    def _completed(self, entries: Array, position: int, budget: float, rng: np.random.Generator) -> Array:
-        if self.landmarks is None:
-            drawn = gibbs_gaps(self._machine(position), entries, torch_generator(rng, self.device))
-            if drawn is not None:
-                return drawn
-        return self._annealed_gaps(entries, position, _COMPLETING_DRAWS, budget, rng).up
+class _Completion(_Likelihood):
+    "Missing entries. Inferring a row's class takes each class's ln Z."
 
     @torch.no_grad()
     def complete(
@@ -270,27 +236,18 @@ class _Completions(_Classes):
         elif label is not None or self.classes is None or not self.labelled:
             positions[:] = self.label(T, beta, label)
         elif gapped.any():
-            positions[gapped] = self._drawn_classes(entries[gapped], budget, rng)
+            every = range(self.n_conditions)
+            log_priors = np.log(self.system["shares"]) - [self._bracket(k, budget).value for k in every]
+            completers = [self._completer(k, rng, budget) for k in every]
+            positions[gapped] = drawn_classes(completers, log_priors, entries[gapped], rng)
         for position in np.unique(positions[gapped]).tolist():
             rows = gapped & (positions == position)
-            entries[rows] = np.where(self._completed(entries[rows], position, budget, rng), 1, -1)
+            entries[rows] = np.where(self._completer(position, rng, budget).drawn(entries[rows]), 1, -1)
         return entries.reshape(np.shape(spins))
-
-# %% ../../nbs/5_rbm/45_rbm.ipynb #3dd46907
-class _Pictures(_Completions):
-    def plot_filters(self, count: int = 16) -> Figure:
-        "The weights of the `count` strongest hidden units, in the data's own shape."
-        self.check_fitted()
-        like = self.samples_from([{"spins": np.ones((1, self.system["n"]))}], None)
-        return plot_filters(self.stacked(), check_count("count", count), like)
-
-    def plot_samples(self, data: Any, count: int = 8, *, seed: Seed = None) -> Figure:
-        "Lines of `count` configurations from the data, beside as many from the machine, class by class."
-        return plot_beside(self, data, count, seed)
 
 # %% ../../nbs/5_rbm/45_rbm.ipynb #aa7d0c82
 @storable
-class RBM(_Pictures):
+class RBM(_Formulas, _Sampling, _Completion):
     """A restricted Boltzmann machine with units of 0 and 1, where 1 is a spin up.
 
     After `fit` it has `weight` (hidden, input), `visible_bias` and `hidden_bias`. A local machine also has `inputs`,

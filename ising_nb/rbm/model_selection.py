@@ -9,6 +9,7 @@ __all__ = ['sizes_to_try', 'Search', 'trial_steps', 'most_steps', 'SelfTuning']
 import math
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 import torch
@@ -20,17 +21,20 @@ from ..learning.validation import Validation
 from ..physics.samples import Samples
 from .contrastive_divergence import Recipe
 from .missing_entries import GappedBatches, entries_of, observed_mean
+from .partition_function import summed_log_z
 from .weighted_chains import WeightedChains
 
 # %% ../../nbs/5_rbm/44e_model_selection.ipynb #cdf15453
 _MOVES = {"weaker": (0, 1 / 4), "stronger": (0, 4), "larger": (1, 1), "larger and stronger": (1, 16)}
 _AFTER = {  # a move that helped
-    "weaker": ["larger", "weaker"],
-    "stronger": ["stronger", "larger"],
-    "larger": ["weaker", "larger", "stronger"],
+    "first": ["weaker", "larger", "stronger"],
+    "weaker": ["larger", "weaker", "stronger"],
+    "stronger": ["stronger", "larger", "weaker"],
+    "larger": ["stronger", "larger", "weaker"],
     "larger and stronger": ["stronger", "weaker", "larger"],
 }
-_MOST_TRIALS, _PRECISIONS, _MOST_GROWN = 8, (4.0**-5, 4.0**4), 2**20
+_MOST_TRIALS, _PRECISIONS = 8, (4.0**-5, 4.0**4)
+_MOST_GROWN, _MOST_TRIED = 2**20, 3 * 2**20  # weights: in a size past the second, and in all the trials together
 
 
 def sizes_to_try(n: int, mirrored: bool, conditions: int = 1) -> list[int]:
@@ -48,15 +52,17 @@ class Search:
     sizes: list[int]
     level: int = 0  # in `sizes`
     precision: float = 1.0
-    move: str = "larger"
+    move: str = "first"
     trials: int = 1
+    units_left: float = math.inf  # for all later trials together
     too_large: bool = False  # whether "larger" has failed since the size or a stronger prior last helped
     waiting: list[str] = field(default_factory=list)
     best: Tree = field(default_factory=dict)
 
-    def judge(self, log_probs: Array, weights: Tree) -> None:
-        "From ln p of each held-out row."
+    def judge(self, log_probs: Array, weights: Tree, usable: bool = True) -> None:
+        "From ln p of each held-out row. A machine that is not `usable` loses, unless it is the first."
         gains = log_probs - self.best["log_probs"] if self.best else np.ones(1)
+        gains = gains if usable or not self.best else -np.ones(1)
         sigmas = 2 if self.move == "larger" and self.level > 1 else 1  # a large machine is slow
         clear = gains.mean() > sigmas * gains.std() / math.sqrt(len(gains))
         if clear or (gains.mean() > 0 and not _MOVES[self.move][0]):
@@ -73,7 +79,9 @@ class Search:
         while self.waiting and self.trials < _MOST_TRIALS:
             self.move = self.waiting.pop(0)
             level, precision = self.level + _MOVES[self.move][0], self.precision * _MOVES[self.move][1]
-            if level < len(self.sizes) and _PRECISIONS[0] <= precision <= _PRECISIONS[1]:
+            affordable = level < len(self.sizes) and self.sizes[level] <= self.units_left
+            if affordable and _PRECISIONS[0] <= precision <= _PRECISIONS[1]:
+                self.units_left -= self.sizes[level]
                 self.level, self.precision, self.trials = level, precision, self.trials + 1
                 return True
         return False
@@ -83,7 +91,7 @@ _POLISH_STEPS, _MOST_POLISHED, _POLISH_WEIGHTS, _POLISH_NS = 120, 2**15, 2**28, 
 
 
 def trial_steps(n: int) -> int:
-    return int(np.clip(60 * math.sqrt(n), 400, 1200))
+    return int(np.clip(min(60 * math.sqrt(n), 2**19 / n), 400, 1200))
 
 
 def most_steps(n: int) -> int:
@@ -138,12 +146,14 @@ class _Stages(WeightedChains):
         self.set_up_stage()
 
 # %% ../../nbs/5_rbm/44e_model_selection.ipynb #35ea1c6c
-_SCORING_CHAINS, _GAP_DRAWS = 1024, 8
+_SCORING_CHAINS, _GAP_DRAWS, _MOST_SUMMED = 1024, 8, 2**23
+_MOST_ANNEALING = 2**31  # rungs times weights: about a minute for ln Z
 
 
 class _Scoring(_Stages):
     def hold_out(self, tables: list[Samples], sizes: list[int]) -> None:
-        self.tables, self.validation, self.search, self.usual = tables, Validation(tables), Search(sizes), self.recipe
+        self.tables, self.validation, self.usual = tables, Validation(tables), self.recipe
+        self.search = Search(sizes, units_left=_MOST_TRIED // self.n)
         self.held_out = [entries_of(each, self.n) for each in self.validation.held_out]
         self.means = np.stack([observed_mean(entries_of(each, self.n)) for each in tables])
         if len(self.ties.flip) < len(tables) and not self.by_rows:  # temperatures share their visible biases
@@ -153,10 +163,13 @@ class _Scoring(_Stages):
         self.steps, self.precision, self.latest = trial_steps(self.n), self.search.precision, dict[str, float]()
 
     def _log_probs(self, label: int, log_z: float) -> Array:
-        entries = self.held_out[label]
+        entries, machine = self.held_out[label], self._one(label)
+        small, large = sorted(machine.weight.shape[1:])
+        if 2**small * large * len(self.tables) <= _MOST_SUMMED:  # the noise of annealing would hide small gains
+            log_z = cast(float, summed_log_z(machine))
         if isinstance(self.batches, GappedBatches):
-            return self.annealed_gaps(label, entries, _GAP_DRAWS)[1] - log_z
-        free_energies = self._one(label)[0].free_energy(self.chains.new_tensor(entries > 0)[None])[0]
+            return self.completed(label, entries, _GAP_DRAWS).log_z - log_z
+        free_energies = machine.free_energy(self.chains.new_tensor(entries > 0)[None])[0]
         return np.asarray(-free_energies.double().cpu().numpy() - log_z)
 
     def step(self, index: int) -> None:
@@ -165,7 +178,9 @@ class _Scoring(_Stages):
             count = _SCORING_CHAINS * 100 // max(100, self.rungs) // len(self.tables)
             log_z = self.anneal_afresh(index + 1, max(count, 64))
             log_probs = np.concatenate([self._log_probs(k, each) for k, each in enumerate(log_z)])
-            self.search.judge(log_probs, {name: each.clone() for name, each in self.model.state_dict().items()})
+            work = self.rungs_needed * self.machine.weight[0].numel() / (16 if self.chains.is_cuda else 1)
+            weights = {name: each.clone() for name, each in self.model.state_dict().items()}
+            self.search.judge(log_probs, weights, usable=work <= _MOST_ANNEALING)
             self.latest = {"gain_on_held_out": float((log_probs - self.baseline).mean())}
 
     def record(self) -> dict[str, float]:
@@ -179,6 +194,9 @@ class _Scoring(_Stages):
         return bool(gains.mean() > max(2 * error, self.validation.least_gain))
 
 # %% ../../nbs/5_rbm/44e_model_selection.ipynb #55184774
+_PASSES, _REFIT_WEIGHTS = 20, 2**26
+
+
 class SelfTuning(_Scoring):
     "A fit in stages. It starts with `hold_out`, and `next_stage` follows each."
 
@@ -191,13 +209,19 @@ class SelfTuning(_Scoring):
     @abstractmethod
     def make_independent(self) -> None: ...
 
+    def _refitting_steps(self) -> int:
+        "More for many rows, which fix the weights more finely than the noise of a short run allows."
+        passes = _PASSES * max(map(len, self.tables)) // self.usual.batch_size
+        affordable = _REFIT_WEIGHTS // (self.search.sizes[self.search.level] * self.n * len(self.tables))
+        return int(np.clip(min(passes, affordable), 2 * trial_steps(self.n), 10 * trial_steps(self.n)))
+
     def next_stage(self) -> bool:
         "Add the steps of another stage, if there is one."
         search, steps = self.search, trial_steps(self.n)
         if self.phase == "trial":
             self.model.load_state_dict(search.best["weights"])
             if not search.propose():
-                self.phase, steps = ("refit", 2 * steps) if self.has_learned() else ("independent", 1)
+                self.phase, steps = ("refit", self._refitting_steps()) if self.has_learned() else ("independent", 1)
             if search.level > search.best["level"]:
                 self.grow()
             if self.phase == "independent":
@@ -215,6 +239,6 @@ class SelfTuning(_Scoring):
         if self.phase == "polish":
             self.next_annealing = self.steps
         if isinstance(self.batches, GappedBatches):
-            filled = [self.annealed_gaps(k, entries, 1)[0] for k, entries in enumerate(self.entries)]
+            filled = [self.completed(k, entries, 1).up for k, entries in enumerate(self.entries)]
             self.batches.filled.copy_(torch.from_numpy(np.concatenate(filled)))
         return True

@@ -16,7 +16,7 @@ from ..core.runtime import Array, ConvergenceError, torch_generator
 from ..mcmc.annealed_sampling import Bracket, Cooling, Path, bracketed_log_z
 from ..mcmc.chains import Schedule
 from ..physics.spins import states_numbered
-from .bridge import Bridge, reference_for
+from .bridge import Bridge, affordable_chains, best_reference
 from .chains import GibbsChains, sample_machine
 from .machine import Machine
 
@@ -46,7 +46,9 @@ def annealed_log_z(
 ) -> Bracket:
     "ln Z of a stack of one machine, by annealing in both directions. `landmarks` are samples of it, in random order."
     n, hidden = machine.visible_bias.shape[-1], machine.hidden_bias.shape[-1]
-    mixture, generator = reference_for(machine, landmarks), torch_generator(rng, machine.weight.device)
+    generator = torch_generator(rng, machine.weight.device)
+    mixture = best_reference(machine, landmarks, generator)
+    cooled, heated = (affordable_chains(machine, most) for most in (_ANNEALED_CHAINS, _HEATED_CHAINS))
 
     def path_of(count: int) -> Path:
         if landmarks is not None:
@@ -55,12 +57,12 @@ def annealed_log_z(
 
     def equilibrium(forwards: Path, rungs: int) -> Array:
         if isinstance(forwards, Bridge) and landmarks is not None:
-            return forwards.gibbs.run(landmarks[:, :_HEATED_CHAINS], rungs)[0][0].cpu().numpy()
+            return forwards.gibbs.run(landmarks[:, :heated], rungs)[0][0].cpu().numpy()
         with suppress(ConvergenceError):
-            schedule = Schedule(_HEATED_CHAINS, budget=min(budget, 2 + 1e-8 * rungs * forwards.step_ns))
+            schedule = Schedule(heated, budget=min(budget, 2 + 1e-8 * rungs * forwards.step_ns))
             return np.asarray(sample_machine(machine, schedule, rng, "in the RBM")["spins"])
         assert isinstance(forwards, Cooling)
-        forwards.chains.read(spins := np.empty((_HEATED_CHAINS, n), np.int8))
+        forwards.chains.read(spins := np.empty((heated, n), np.int8))
         return spins
 
-    return bracketed_log_z(path_of, _ANNEALED_CHAINS, equilibrium, budget)
+    return bracketed_log_z(path_of, cooled, equilibrium, budget)

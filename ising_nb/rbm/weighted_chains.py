@@ -15,10 +15,18 @@ from ..core.runtime import Array
 from ..learning.gradient_descent import Batches
 from ..mcmc.annealed_sampling import anneal, log_mean, upper_variance
 from ..physics.samples import Samples
-from .bridge import Bridge, Mixture, fit_mixture, reference_for
+from ising_nb.rbm.bridge import (
+    COMPONENTS,
+    Bridge,
+    Mixture,
+    affordable_chains,
+    best_components,
+    fit_mixture,
+    reference_for,
+)
 from .contrastive_divergence import Contrastive
 from .machine import Machine
-from .missing_entries import GappedBatches, anneal_gaps, entries_of, observed_mean, roughly_filled
+from .missing_entries import Completer, Completion, GappedBatches, entries_of, observed_mean, roughly_filled
 
 # %% ../../nbs/5_rbm/44b_weighted_chains.ipynb #2e7cb4eb
 _SHARED_EQUALLY = 0.25
@@ -54,7 +62,9 @@ class _Reweighting(Contrastive):
 
     def _hidden_centre(self, visible_centre: torch.Tensor) -> torch.Tensor:
         means = self._conditioned().hidden_input(self._batch(1024)).sigmoid().mean(1, keepdim=True)
-        return 0.5 + self.free[:, None] * (means.mean(0, keepdim=True) - 0.5 if len(self.free) == 1 else means - 0.5)
+        if len(self.labels) == 1:  # temperatures have no visible biases of their own to make up the difference
+            means = means.mean(0, keepdim=True)
+        return 0.5 + self.free[:, None] * (means - 0.5)
 
     def _update(self) -> None:
         self._draw()
@@ -121,14 +131,15 @@ def variance_within(log_weights: Array, groups: Array) -> float:
 
 # %% ../../nbs/5_rbm/44b_weighted_chains.ipynb #b8d36b8a
 _FEWEST_RUNGS, _MOST_RUNGS, _AIMED_VARIANCE, _MOST_VARIANCE, _SHORTEST_GAP = 20, 800, 0.6, 1.5, 50
-_FEWEST_ANNEALED, _MIXTURE_ROWS, _GAP_RUNGS = 128, 768, 20
+_FEWEST_ANNEALED, _MIXTURE_ROWS, _GAP_RUNGS, _MANY_RUNGS, _PILOT_GAP = 128, 768, 20, 150, 1500
 
 
 class WeightedChains(_Priors):
     "Persistent chains with importance weights."
 
     checkpointed = (*Contrastive.checkpointed, "log_weights", "pace", "rungs", "next_annealing", "hidden_centre")
-    momentum, rungs, next_annealing = 0.97, _FEWEST_RUNGS, _SHORTEST_GAP
+    checkpointed += ("components", "next_pilot")
+    momentum, rungs, next_annealing, components, next_pilot = 0.97, _FEWEST_RUNGS, _SHORTEST_GAP, COMPONENTS[0], 0
     landmarks: torch.Tensor  # booleans with axes (machine, row, visible), to be filled
 
     def start(self, machine: Machine, labels: list[torch.Tensor]) -> None:
@@ -138,23 +149,25 @@ class WeightedChains(_Priors):
         if not hasattr(self, "clusters"):
             self.clusters = fit_mixture(self._batch(_MIXTURE_ROWS), int(np.clip(self.recipe.chains // 8, 1, 32)))
 
-    def _one(self, label: int) -> tuple[Machine, Mixture]:
-        "Stacks of one."
-        mixture = Mixture(self.mixture.logits[label, None], self.mixture.log_shares[label, None])
-        return self._conditioned().mapped(lambda each: each[label % len(each), None]), mixture
+    def _one(self, label: int) -> Machine:
+        "A stack of one."
+        return self._conditioned().mapped(lambda each: each[label % len(each), None])
 
     def anneal_afresh(self, done: int, count: int = _FEWEST_ANNEALED) -> Array:
         "Replace the chains, unless annealing fails. Returns each ln Z."
         machine, chains = self._conditioned(), self.recipe.chains
-        rows = self._batch(min(_MIXTURE_ROWS, 3 * chains)), self.chains[:, :: 1 + chains // 257]
-        self.mixture = reference_for(machine, torch.cat(rows, 1))
-        bridge = Bridge(machine, self.mixture, max(count, chains), self.generator)
+        rows = torch.cat([self._batch(min(_MIXTURE_ROWS, 3 * chains)), self.chains[:, :: 1 + chains // 257]], 1)
+        if self.rungs > _MANY_RUNGS and done >= self.next_pilot:  # perhaps the mixture is to blame
+            self.components, self.next_pilot = best_components(machine, rows, self.generator), done + _PILOT_GAP
+        mixture = reference_for(machine, rows, self.components)
+        bridge = Bridge(machine, mixture, max(affordable_chains(machine, count), chains), self.generator)
         log_weights = anneal(bridge, self.rungs)
         groups = self.clusters.scores(bridge.visible).argmax(2).cpu().numpy()
         variances = np.array([variance_within(*each) for each in zip(log_weights, groups, strict=True)])
         for k in np.flatnonzero(variances < _MOST_VARIANCE).tolist():
             self.chains[k] = bridge.visible[k, :chains]
             self.log_weights[k] = self.log_weights.new_tensor(log_weights[k, :chains] - log_weights[k].max())
+        self.rungs_needed = self.rungs * float(upper_variance(log_weights).mean())  # for weights as even as ln Z asks
         factor = np.clip(variances.mean() / _AIMED_VARIANCE, 0.5, 2)
         self.rungs = int(np.clip(self.rungs * factor, _FEWEST_RUNGS, _MOST_RUNGS))
         self.next_annealing = done + max(_SHORTEST_GAP, self.rungs)
@@ -170,8 +183,9 @@ class WeightedChains(_Priors):
         chosen = chosen[:, torch.randperm(count, generator=self.generator, device=self.device)]
         self.landmarks.copy_(self.chains.take_along_dim(chosen[..., None], 1) > 0)
 
-    def annealed_gaps(self, label: int, entries: Array, draws: int) -> tuple[Array, Array, Array]:
-        return anneal_gaps(*self._one(label), entries, _GAP_RUNGS, draws, self.generator)
+    def completed(self, label: int, entries: Array, draws: int) -> Completion:
+        completer = Completer(self._one(label), self.landmarks[label, None].float(), self.generator)
+        return completer.scored(entries, draws, _GAP_RUNGS)
 
     def step(self, index: int) -> None:
         super().step(index)
