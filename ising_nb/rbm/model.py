@@ -187,9 +187,9 @@ class _Likelihood(StackedRBM):
             rows = 0 if np.shape(spins) in ((n,), shape) else slice(None)
             top, error = torch.tensor(found.log_z[rows]), found.error[rows]
         else:
-            top, error = -self._of_visible(self._machine(position).free_energy, spins), 0
+            top, error = -self._of_visible(self._machine(position).free_energy, spins), np.zeros(())
         if not errors:
-            return top - log_z.value
+            return top - float(log_z.value)
         raised = np.hypot(error, log_z.error) - log_z.value
         shifts = -log_z.value, raised, -3 * error - log_z.upper, 3 * error - log_z.lower
         return torch.stack([top + torch.tensor(each, dtype=top.dtype) for each in shifts], -1)
