@@ -189,10 +189,8 @@ def _summed_gaps(machine: Machine, entries: Array, generator: torch.Generator) -
         piece = slice(first * step, (first + 1) * step)
         states = np.repeat(rows[piece, None] > 0, len(fillings), 1)
         np.put_along_axis(states, sites[piece, None], fillings[None], 2)
-        flat = torch.tensor(states.reshape(1, -1, n), device=machine.weight.device)
-        terms = -torch.cat([machine.free_energy(x.double()) for x in torch.split(flat, size, 1)], 1).view(
-            len(states), -1
-        )
+        parts = torch.split(torch.tensor(states.reshape(1, -1, n), device=machine.weight.device), size, 1)
+        terms = -torch.cat([machine.free_energy(x.double()) for x in parts], 1).view(len(states), -1)
         log_z[piece], own = terms.logsumexp(1).cpu().numpy(), index[asked] - piece.start
         # Each row's chances sum to 1, so one running total serves them all.
         chosen = np.searchsorted(terms.softmax(1).cpu().numpy().cumsum(), own + marks[asked]) - own * len(fillings)
