@@ -250,6 +250,7 @@ class Completer:
 
 # %% ../../nbs/5_rbm/42c_missing_entries.ipynb #e81d5a0c
 _ROUGH_DRAWS, _ROUGH_RUNGS, _ROUGH_FACTOR, _MOST_REPEATS, _NEGLIGIBLE = 4, 20, 20, 300, 0.1
+_CLOSE_DRAWS, _CLOSE_RUNGS = 8, 100
 
 
 def drawn_classes(completers: list[Completer], log_priors: Array, entries: Array, rng: np.random.Generator) -> Array:
@@ -262,7 +263,8 @@ def drawn_classes(completers: list[Completer], log_priors: Array, entries: Array
     runs = np.ceil(doubt * repeats).astype(int) * (doubt * np.sqrt(repeats) > _NEGLIGIBLE)
     for k in np.flatnonzero(runs.any(1)):
         row = np.arange(len(rows)).repeat(runs[k])
-        log_z, again = completers[k].scored(rows[row], _ROUGH_DRAWS).log_z, runs[k] > 0
+        # Fixed rungs, since a trial would spend most on the rows that least belong to this class.
+        log_z, again = completers[k].scored(rows[row], _CLOSE_DRAWS, _CLOSE_RUNGS).log_z, runs[k] > 0
         totals = np.logaddexp.reduceat(log_z, row.searchsorted(np.flatnonzero(again)))
         scores[k, again] = log_priors[k] + totals - np.log(runs[k, again])
     return np.asarray((scores[:, index] + rng.gumbel(size=(len(scores), len(entries)))).argmax(0))
