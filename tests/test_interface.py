@@ -85,3 +85,22 @@ def test_names_stay_text_in_tables_and_figures():
     figure = table.plot()
     figure.canvas.draw()
     assert any("<b>" in text.get_text() for text in figure.legends[0].get_texts())
+
+
+def test_every_model_answers_in_numpy():
+    data = isg.exact_samples(HAM, 3, 200, seed=0)
+    rbm, cvae = isg.RBM(4).fit(data, 2, seed=0), isg.CVAE().fit(data, 2, seed=0)
+    van = isg.VAN(HAM).fit(3, 2, check=False, seed=0)
+    hidden = rbm.hidden_probabilities(data) > 0.5
+    found = [rbm.energy(data, hidden), rbm.visible_probabilities(hidden), cvae.log_prob_bound(data, draws=2)]
+    found += [call(data) for call in (rbm.free_energy, rbm.hidden_probabilities, rbm.reconstruct, rbm.log_prob)]
+    found += [call(data) for call in (rbm.gibbs, rbm.complete, cvae.encode, cvae.reconstruct, van.log_prob)]
+    assert all(isinstance(each, np.ndarray) and len(each) == 200 for each in found)
+    assert all(isinstance(model.log_prob(data.spins[0]), np.floating) for model in (rbm, van))
+    assert len(cvae.decode(cvae.encode(data))) == 200
+
+
+def test_a_models_arrays_go_on_into_torch():
+    van, states = isg.VAN(HAM).fit(3, 2, check=False, seed=0), isg.all_states(16)
+    assert torch.equal(van.log_prob(states), van.log_prob(torch.tensor(states)))
+    assert van.log_prob(states).exp().numpy().sum() == pytest.approx(1, abs=1e-4)

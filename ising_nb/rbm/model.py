@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from ..core.arrays import as_array
 from ..core.devices import Device
 from ..core.fingerprints import fingerprint
 from ..core.runtime import Array, Seed, check_choice, check_count, numpy_generator, torch_generator
@@ -43,11 +44,13 @@ class _Formulas(StackedRBM):
         "For the spins, T, beta and label that are `asked`."
         return self.by_condition(lambda x, k: self._of_visible(partial(function, self._machine(k)), x), *asked)
 
-    def free_energy(self, spins: Any, T: Any = None, *, beta: Any = None, label: Any = None) -> torch.Tensor:
+    def free_energy(self, spins: Any, T: Any = None, *, beta: Any = None, label: Any = None) -> Array:
         "F(v) of each configuration."
-        return self._of_machine(Machine.free_energy, spins, T, beta, label) + float(self.system.get("offset", 0))
+        return as_array(
+            self._of_machine(Machine.free_energy, spins, T, beta, label) + float(self.system.get("offset", 0))
+        )
 
-    def energy(self, spins: Any, hidden: Any, T: Any = None, *, beta: Any = None, label: Any = None) -> torch.Tensor:
+    def energy(self, spins: Any, hidden: Any, T: Any = None, *, beta: Any = None, label: Any = None) -> Array:
         "E(v, h) of each configuration with the same row of `hidden`."
         machine = self._machine(self.label(T, beta, label))
         on = self.per_row(lambda rows: rows > 0, hidden, self.system["hidden"], None, 2**62)
@@ -57,26 +60,26 @@ class _Formulas(StackedRBM):
                 f"spins has shape {tuple(visible.shape)} and hidden {tuple(on.shape)}; expected equal rows."
             )
         rows = (each.reshape(1, -1, each.shape[-1]).to(self.device, torch.float64) for each in (visible, on))
-        return machine.energy(*rows).cpu().view(on.shape[:-1]) + float(self.system.get("offset", 0))
+        return as_array(machine.energy(*rows).view(on.shape[:-1]) + float(self.system.get("offset", 0)))
 
-    def hidden_probabilities(self, spins: Any, T: Any = None, *, beta: Any = None, label: Any = None) -> torch.Tensor:
+    def hidden_probabilities(self, spins: Any, T: Any = None, *, beta: Any = None, label: Any = None) -> Array:
         "p(h_j = 1 | v), with axes (configuration, hidden)."
-        return self._of_machine(Machine.hidden_input, spins, T, beta, label).sigmoid()
+        return as_array(self._of_machine(Machine.hidden_input, spins, T, beta, label).sigmoid())
 
-    def visible_probabilities(self, hidden: Any, T: Any = None, *, beta: Any = None, label: Any = None) -> torch.Tensor:
+    def visible_probabilities(self, hidden: Any, T: Any = None, *, beta: Any = None, label: Any = None) -> Array:
         "p(spin i is up | h), with axes (configuration, site)."
         machine, count = self._machine(self.label(T, beta, label)), self.system["hidden"]
         logits = self.per_row(lambda on: machine.visible_input((on > 0).double()[None])[0], hidden, count, None, 1024)
-        return logits.sigmoid()
+        return as_array(logits.sigmoid())
 
     def reconstruct(
         self, spins: Any, T: Any = None, *, beta: Any = None, label: Any = None, seed: Seed = None
-    ) -> torch.Tensor:
+    ) -> Array:
         "Each spin's probability of being up, after drawing the hidden units from the configuration."
         self.check_fitted()
         coins = Gibbs(self._machine(0), torch_generator(seed, self.device)).coins
         logits = self._of_machine(lambda x, rows: x.visible_input(coins(x.hidden_input(rows))), spins, T, beta, label)
-        return logits.detach().sigmoid()
+        return as_array(logits.sigmoid())
 
     def plot_filters(self, count: int = 16) -> Figure:
         "The weights of the `count` strongest hidden units, in the data's own shape."
@@ -206,7 +209,7 @@ class _Likelihood(StackedRBM):
         "ln p = −F − ln Z of each configuration. All share the error of `log_z`, which is computed once."
         found = self.by_condition(partial(self._log_prob, errors=errors), spins, T, beta, label, is_log_prob=True)
         if not errors:
-            return found
+            return as_array(found)
         value, raised, lower, upper = np.moveaxis(found.detach().numpy(), -1, 0)
         return Bracket.around(value + (raised - value) * Estimate(0, 1), lower, upper)
 

@@ -15,8 +15,8 @@ import torch
 from ..core.devices import in_threads
 from ..core.storage import Tree
 from ..physics.energies import Energy, TensorEnergy
-from ..physics.graphs import freezing_beta, typical_field
-from .annealing import Leg, UpdateRule
+from ..physics.graphs import freezing_beta
+from .annealing import Leg, UpdateRule, warm_beta
 from .cavity_net import CavityNet
 from .frontier_kernels import LANES, add_fisher, add_gradient, precondition
 from .frontier_net import Drawn, FrontierNet
@@ -176,7 +176,7 @@ class NaturalGradient(UpdateRule):
 
     def __init__(self, net: FrontierNet, ham: Energy, coldest: float) -> None:
         self.net, self.glassy = net, coldest > freezing_beta(ham, _COLD)
-        self.warm = 0.5 / (typical_field(ham) or 1)  # the β at which cooling turns from linear to geometric
+        self.warm = warm_beta(ham)
         self.defaults = _default_settings(net, self.glassy, coldest > _COLD * self.warm)
 
     def begin(self, settings: Tree, energy: TensorEnergy, generator: torch.Generator) -> None:

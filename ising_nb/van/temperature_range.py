@@ -14,8 +14,8 @@ import torch
 
 from ..core.runtime import Array, as_array
 from ..physics.energies import Energy
-from ..physics.graphs import typical_field
 from ..thermo import Temperatures
+from .annealing import warm_beta
 
 # %% ../../nbs/5_van/53c_temperature_range.ipynb #b10f3615
 class Knots(torch.nn.Module):
@@ -60,7 +60,7 @@ class Knots(torch.nn.Module):
 
 # %% ../../nbs/5_van/53c_temperature_range.ipynb #6dccef91
 def first_knots(ham: Energy, ends: Temperatures) -> Array:
-    warm = 0.5 / (typical_field(ham) or 1)
+    warm = warm_beta(ham)
     first, last = np.log1p(ends.beta / warm)
     count = min(2 + math.ceil(3 * (last - first) * ham.n**0.25), 32)
     return np.hstack([ends.beta[0], warm * np.expm1(np.linspace(first, last, count)[1:-1]), ends.beta[1]])
