@@ -38,7 +38,7 @@ from ising_nb.analysis.reweighting import reweight
 from ising_nb.analysis.scaling import Scaling, finite_size_scaling
 from ising_nb.analysis.ground_states import GroundState, ground_state
 
-__version__ = "0.6.0"
+__version__ = "0.7.0"
 __all__ = [
     "Bracket",
     "CVAE",

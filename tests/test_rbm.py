@@ -29,11 +29,10 @@ def random_machine(n, hidden, scale):
 
 def test_an_all_zero_machine_is_uniform_and_a_huge_bias_does_not_overflow():
     rbm = random_machine(6, 1, scale=0)
-    assert rbm.log_prob(COINS).numpy() == pytest.approx(-6 * np.log(2))
+    assert rbm.log_prob(COINS) == pytest.approx(-6 * np.log(2))
     rbm.hidden_bias.fill_(1000).requires_grad_()
-    free_energy = rbm.free_energy(COINS[0])
-    free_energy.backward()
-    assert (free_energy.item(), rbm.hidden_bias.grad.item()) == (-1000, -1)
+    rbm._machine(0).free_energy(torch.ones(1, 1, 6)).sum().backward()
+    assert (rbm.free_energy(COINS[0]), rbm.hidden_bias.grad.item()) == (-1000, -1)
 
 
 def test_energy_sums_to_the_free_energy():
@@ -51,7 +50,7 @@ def test_both_encodings_give_the_same_model():
 def test_awkward_batches_and_a_constant_column():
     data = np.c_[COINS, np.ones(103)]
     rbm = isg.RBM(5).fit(data, steps=300, batch_size=50, persistent=True, chains=7, seed=0)
-    assert rbm.log_prob(data).isfinite().all()
+    assert np.isfinite(rbm.log_prob(data)).all()
     assert rbm.sample(2000, seed=0).spins[:, -1].mean() > 0.95
 
 
@@ -198,7 +197,7 @@ def test_a_diverging_fit_keeps_finite_weights():
     rbm = isg.RBM(4)
     with pytest.raises(isg.ConvergenceError, match="diverged"):
         rbm.fit(COINS, steps=100, optimizer="sgd", rate=1e38, seed=0)
-    assert rbm.free_energy(COINS).isfinite().all()
+    assert np.isfinite(rbm.free_energy(COINS)).all()
 
 
 def test_results_do_not_depend_on_threads_and_the_count_is_restored(threads):
