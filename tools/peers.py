@@ -73,7 +73,7 @@ def rbms_steps(n, hidden, steps):
     from rbms.bernoulli_bernoulli.classes import BBRBM
     from rbms.training.pcd import fit_batch_pcd
 
-    torch.set_num_threads(2)
+    torch.set_num_threads(int(os.environ.get("OMP_NUM_THREADS", 2)))
     rows = (torch.rand(5000, n) < 0.5).float()
     peer = BBRBM(torch.randn(n, hidden) * (2 / (n + hidden)) ** 0.5, torch.rand(n) / 10, torch.rand(hidden) / 10)
     chains, optimiser = peer.init_chains(128), torch.optim.SGD(peer.parameters(), 1e-3, maximize=True)
@@ -97,7 +97,7 @@ def rbms_fit(path, hidden, seconds):
     from rbms.dataset.dataset_class import RBMDataset
     from rbms.training.pcd import fit_batch_pcd
 
-    torch.set_num_threads(2)
+    torch.set_num_threads(int(os.environ.get("OMP_NUM_THREADS", 2)))
     torch.manual_seed(0)
     rows = np.load(path).astype(np.float32)
     ones, batch = np.ones(len(rows)), min(256, len(rows))
