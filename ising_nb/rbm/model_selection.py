@@ -89,13 +89,15 @@ class Search:
 # %% ../../nbs/5_rbm/44e_model_selection.ipynb #f40de6e2
 _POLISH_STEPS, _MOST_POLISHED, _POLISH_WEIGHTS, _POLISH_NS = 120, 2**15, 2**28, 6e9
 
+_LONGEST_REFIT = 10  # trials' worth of steps
+
 
 def trial_steps(n: int) -> int:
     return int(np.clip(min(60 * math.sqrt(n), 2**19 / n), 400, 1200))
 
 
 def most_steps(n: int) -> int:
-    return (_MOST_TRIALS + 2) * trial_steps(n) + _POLISH_STEPS
+    return (_MOST_TRIALS + _LONGEST_REFIT) * trial_steps(n) + _POLISH_STEPS
 
 
 class _Stages(WeightedChains):
@@ -213,7 +215,7 @@ class SelfTuning(_Scoring):
         "More for many rows, which fix the weights more finely than the noise of a short run allows."
         passes = _PASSES * max(map(len, self.tables)) // self.usual.batch_size
         affordable = _REFIT_WEIGHTS // (self.search.sizes[self.search.level] * self.n * len(self.tables))
-        return int(np.clip(min(passes, affordable), 2 * trial_steps(self.n), 10 * trial_steps(self.n)))
+        return int(np.clip(min(passes, affordable), 2 * trial_steps(self.n), _LONGEST_REFIT * trial_steps(self.n)))
 
     def next_stage(self) -> bool:
         "Add the steps of another stage, if there is one."
