@@ -103,9 +103,9 @@ def anneal_evenly(
         excess, share = upper_variance(log_weights).max() / most_variance, min(map(effective_fraction, log_weights))
         if (excess < 1 and share > 0.1) or share > math.exp(-most_variance / 2):
             return log_weights, rungs
-        if excess > 0.7 * earlier and path.settle(log_weights):  # going more slowly did not help
+        if (stalled := excess > 0.7 * earlier) and path.settle(log_weights):  # going more slowly did not help
             return log_weights, rungs
-        rungs, earlier = math.ceil(rungs * np.clip(1.5 * excess, 2, 8)), excess
+        rungs, earlier = math.ceil(rungs * (1.5 if stalled else np.clip(1.5 * excess, 2, 8))), excess
         if 3 * rungs * path.step_ns > 1e9 * budget:
             raise ConvergenceError(
                 f"Annealing did not finish within budget={budget:g} seconds: its log-weights still vary by "

@@ -85,6 +85,7 @@ class Bridge:
         self.visible = mixture.logits.new_zeros(machines, count, self.gibbs.visible)
         self.scores = self.first_scores = self._first_scores()
         self.log_z_start = self.first_scores.double().logsumexp(2).cpu().numpy() - math.log(components)
+        self.origin = self.scores.argmax(2)  # the component in which each chain set out
         self.firsts = components * torch.arange(machines, device=self.visible.device)[:, None]
         self.step_ns = 100_000 + machines * count * (1.3 * self.gibbs.chain_ns + 3 * units + 200)
 
@@ -101,7 +102,8 @@ class Bridge:
     def relax(self, t: float, steps: int) -> None:
         totals = ((1 - t) * self.scores if t else self.first_scores).softmax(2).cumsum(2)
         marks = torch.empty_like(totals[..., :1]).uniform_(generator=self.gibbs.generator)
-        fields = self._fields(torch.searchsorted(totals, marks)[..., 0].clamp(max=totals.shape[2] - 1), 1 - t)
+        component = torch.searchsorted(totals, marks)[..., 0].clamp(max=totals.shape[2] - 1)
+        self.origin, fields = self.origin if t else component, self._fields(component, 1 - t)
         units, self.energies = self.gibbs.in_fields(self.visible, _STEPS_PER_RUNG if t else 1, t, fields)
         self.visible, self.scores = units[..., self.gibbs.hidden :], self._scores(units)
 
@@ -113,11 +115,12 @@ class Bridge:
         self.visible = self.visible.new_tensor(spins > 0).view_as(self.visible)
 
     def settle(self, log_weights: Array) -> bool:
-        "Weights differ for good between valleys whose shares the mixture has wrong. Mend those if they are far out."
+        "Weights differ for good between components whose shares are wrong. Mend those if they are far out."
         if effective_fraction(log_weights) > _EVEN_ENOUGH:
             return True
-        found = self.scores.new_tensor(log_weights).softmax(1)[:, None] @ self.scores.softmax(2)
-        self.mixture.log_shares.copy_(((self.mixture.log_shares.exp() + found[:, 0]) / 2).log())
+        origins = one_hot(self.origin, self.scores.shape[2]).to(self.scores)
+        found = self.scores.new_tensor(log_weights).softmax(1)[:, None] @ origins
+        self.mixture.log_shares.copy_(self.mixture.log_shares.exp().lerp(found[:, 0], 0.7).log())
         return False
 
 
