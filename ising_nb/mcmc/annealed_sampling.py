@@ -79,7 +79,8 @@ def anneal(path: Path, rungs: int, backwards: bool = False) -> Array:
 def log_mean(log_weights: Array) -> Estimate:
     "ln of the mean of independent weights."
     top = log_weights.max()
-    mean = jackknife(np.log, np.exp(log_weights - top)[:, None], np.arange(len(log_weights)))[0]
+    weights = np.exp((log_weights - top).clip(-30))  # so that something is left when the jackknife drops the largest
+    mean = jackknife(np.log, weights[:, None], np.arange(len(log_weights)))[0]
     return Estimate(mean.value + top, mean.error)
 
 
