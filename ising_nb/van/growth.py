@@ -31,7 +31,7 @@ def halved(ham: Hamiltonian) -> Hamiltonian:
 # %% ../../nbs/5_van/50f_growth.ipynb #75089b68
 class _Conditional(NamedTuple):
     spacing: int
-    slots: dict[tuple[int, ...], int]  # by each input's offset; the ghost's is zero
+    slots: dict[tuple[float, ...], int]  # by each input's offset; the ghost's is zero
     units: int
 
 
@@ -43,7 +43,7 @@ def _conditionals(net: FrontierNet, ham: Hamiltonian) -> list[_Conditional]:
     for position, count in zip(net.leaders, units, strict=True):
         bits = int(np.bitwise_or.reduce(where[position], initial=2 ** int(sides.max()).bit_length()))
         seen = np.where(inputs[position] == net.n, position, inputs[position])[inputs[position] <= net.n]
-        offsets = ((where[seen] - where[position] + sides // 2) % sides - sides // 2) // (bits & -bits)
+        offsets = ((where[seen] - where[position] + sides // 2) % sides - sides // 2) / (bits & -bits)
         found.append(_Conditional(bits & -bits, {tuple(x): slot for slot, x in enumerate(offsets.tolist())}, count))
     return found
 
